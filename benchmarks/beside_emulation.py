@@ -15,10 +15,11 @@ from pathlib import Path
 
 from timed_builds import cold_cache, planned, timed_build
 
-from wheelforge.buildenv.conda import provision_kit
-from wheelforge.catalog.toolchains import Kit
+from wheelforge.buildenv.conda import provision_conda_env
+from wheelforge.catalog.toolchains import CondaEnv
 from wheelforge.core.events import Reporter
 from wheelforge.formats.archive import unpack
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.trees import fetch_sources
 from wheelforge.store.store import Store
 
@@ -31,11 +32,13 @@ def emulated_seconds(package, store):
     # Mirrors hold few of the compilers that run on aarch64, so this takes any version.
     compiler = (each.partition("=")[0] if "gxx" in each else each for each in tools.compiler)
     wanted = (*compiler, *spec.python.specs, "pip", "setuptools")
-    native = provision_kit(Kit(ABI, wanted), store, Reporter())
+    native = provision_conda_env(CondaEnv(ABI, wanted), Fetcher(store), Reporter())
     qemu = (
-        provision_kit(spec.toolchain.emulator, store, Reporter()) / "bin" / tools.emulator.program
+        provision_conda_env(spec.toolchain.emulator, Fetcher(store), Reporter())
+        / "bin"
+        / tools.emulator.program
     )
-    sdist = fetch_sources(spec, store, Reporter())[0].path
+    sdist = fetch_sources(spec, Fetcher(store), Reporter())[0].path
     environ = {
         "PATH": str(native / "bin"),  # this qemu cannot start the build machine's programs
         "QEMU_EXECVE": str(qemu),

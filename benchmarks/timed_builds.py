@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.core.events import Reporter, StageEnded
-from wheelforge.run.options import Options
-from wheelforge.run.pipeline import run_plan
-from wheelforge.run.reproducing import empty_cache
-from wheelforge.run.request import load_plan
+from wheelforge.execute.pipeline import run_plan
+from wheelforge.request.options import Options
+from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
 from wheelforge.system.atomic import link
+from wheelforge.tools.reproduce import empty_cache
 
 
 @dataclass
@@ -27,14 +27,14 @@ class Timed:
 
 
 def planned(package, abi, store):
-    return load_plan(Options(specs=[package], abi=[abi]), store, Reporter()).specs[-1]
+    return make_plan(Options(specs=[package], abi=[abi]), store, Reporter()).specs[-1]
 
 
 @contextmanager
 def cold_cache(package, abi, cold=()):
     """It has the machine's downloads, tools, target Python and libraries, but those in `cold`."""
     with Store() as store:
-        plan = load_plan(Options(specs=[package], abi=[abi]), store, Reporter())
+        plan = make_plan(Options(specs=[package], abi=[abi]), store, Reporter())
         warm = [spec for spec in plan.specs if spec.is_library and spec.name not in cold]
         if not all(store.get("builds", spec.build_key) for spec in warm):
             sys.exit(f"Build {package} for {abi} first, so that what it needs is in the cache.")
@@ -65,7 +65,9 @@ def _build(request):
         **request | {"catalog": list(map(Path, request.get("catalog", ())))}, test=False
     )
     with Store() as store:
-        outcomes = run_plan(load_plan(options, store, Reporter()), store, Reporter(note))
+        outcomes = run_plan(
+            make_plan(options, store, Reporter()), options.settings, store, Reporter(note)
+        )
     for error in filter(None, (outcome.error for outcome in outcomes)):
         sys.exit(f"{error.message}\n{error.detail}")
     print(json.dumps([backends, str(outcomes[-1].wheel)]))

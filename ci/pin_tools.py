@@ -9,25 +9,26 @@ from collections.abc import Iterator
 
 import tomlkit
 
-from wheelforge.buildenv.conda import solve_kit
+from wheelforge.buildenv.conda import solve_conda_env
 from wheelforge.catalog.bundled import bundled
 from wheelforge.catalog.recipes import Catalog
 from wheelforge.catalog.schema import Sections
-from wheelforge.catalog.toolchains import LOCK_FILE, Kit, load_toolchain
+from wheelforge.catalog.toolchains import LOCK_FILE, CondaEnv, load_toolchain
 from wheelforge.core.targets import make_target
 from wheelforge.plan.conditions import Case, evaluate
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.store.store import Store
 
 
-def kits_in_use() -> Iterator[Kit]:
+def kits_in_use() -> Iterator[CondaEnv]:
     for toolchain in map(load_toolchain, ("linux", "android")):
-        yield toolchain.kit(toolchain.common.tools)
+        yield toolchain.conda_env(toolchain.common.tools)
         yield from map(toolchain.kit, toolchain.common.python.values())
         for abi in toolchain.declared.abis.values():
             yield from map(toolchain.kit, (abi.compiler, abi.emulator.packages))
             if abi.conda_platform:
                 for python in toolchain.declared.python.values():
-                    yield toolchain.kit(python.conda, abi.conda_platform)
+                    yield toolchain.conda_env(python.conda, abi.conda_platform)
         for name in toolchain.declared.abis:
             for body in bodies(name):
                 if all(name in addon.declared.abis for addon in toolchain.addons_for(body)):
@@ -53,7 +54,9 @@ def main() -> None:
             {
                 "platform": kit.platform,
                 "specs": list(kit.specs),
-                "packages": dict(kit.pins if kit.pins and not update else solve_kit(kit, store)),
+                "packages": dict(
+                    kit.pins if kit.pins and not update else solve_conda_env(kit, Fetcher(store))
+                ),
             }
             for kit in kits
         ]

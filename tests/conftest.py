@@ -2,13 +2,15 @@ import os
 from pathlib import Path
 
 import pytest
+from platformdirs import user_cache_path
 from support.command import Wheelforge
 from support.files_server import serving
 
-from wheelforge.buildenv.conda import provision_kit
+from wheelforge.buildenv.conda import provision_conda_env
 from wheelforge.buildenv.ndk import find_ndk
 from wheelforge.catalog.toolchains import load_toolchain
 from wheelforge.core.events import Reporter
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.store.store import Store
 
 # Too slow to fetch for each test, and no part of what a test's builds yield.
@@ -17,28 +19,29 @@ SHARED_KINDS = ("tools", "uv")
 
 @pytest.fixture(scope="session")
 def machine_store():
-    """The user's own cache, which keeps compilers from one run of the tests to the next."""
-    with Store() as store:
+    """Keeps compilers from one run of the tests to the next, apart from the user's builds."""
+    chosen = os.environ.get("WHEELFORGE_TEST_CACHE")
+    with Store(Path(chosen) if chosen else user_cache_path("wheelforge-tests")) as store:
         yield store
 
 
 @pytest.fixture(scope="session")
-def linux_kits(machine_store):
+def linux_tools(machine_store):
     toolchain = load_toolchain("linux")
     abi = toolchain.declared.abis["linux-aarch64"]
-    kits = [
-        toolchain.kit(toolchain.common.tools),
-        toolchain.kit(toolchain.common.python["3.13"]),
-        toolchain.kit(toolchain.declared.python["3.13"].conda, abi.conda_platform),
-        toolchain.kit(abi.compiler),
-        toolchain.kit(abi.emulator.packages),
+    envs = [
+        toolchain.conda_env(toolchain.common.tools),
+        toolchain.conda_env(toolchain.common.python["3.13"]),
+        toolchain.conda_env(toolchain.declared.python["3.13"].conda, abi.conda_platform),
+        toolchain.conda_env(abi.compiler),
+        toolchain.conda_env(abi.emulator.packages),
     ]
-    return [provision_kit(kit, machine_store, Reporter()) for kit in kits]
+    return [provision_conda_env(env, Fetcher(machine_store), Reporter()) for env in envs]
 
 
 @pytest.fixture(scope="session")
-def qemu_aarch64(linux_kits):
-    return linux_kits[-1] / "bin" / "qemu-execve-aarch64"
+def qemu_aarch64(linux_tools):
+    return linux_tools[-1] / "bin" / "qemu-execve-aarch64"
 
 
 @pytest.fixture(scope="session")
@@ -57,7 +60,7 @@ def android_root():
 
 
 @pytest.fixture(scope="session")
-def new_cache(machine_store, linux_kits):
+def new_cache(machine_store, linux_tools):
     """Makes an empty cache in a folder, with only the tools already in it."""
 
     def make(folder: Path) -> Path:

@@ -18,28 +18,31 @@ from wheelforge.buildenv.uv import run_uv
 from wheelforge.buildenv.workspace import Workspace
 from wheelforge.core.events import Reporter
 from wheelforge.drivers.packing import pack_wheel
-from wheelforge.run.options import Options
-from wheelforge.run.request import load_plan
-from wheelforge.sources.trees import Fetched, lay_out
+from wheelforge.request.options import Options
+from wheelforge.request.planner import make_plan
+from wheelforge.sources.fetcher import Fetcher
+from wheelforge.sources.trees import FetchedSource, lay_out
 from wheelforge.store.store import Store
 
 
 def main(store: Store, folder: Path) -> int:
-    spec = load_plan(Options(["mxnet"], abi=["linux-aarch64"]), store, Reporter()).specs[-1]
-    tools = Provisioner(store, None, Reporter())
+    spec = make_plan(Options(["mxnet"], abi=["linux-aarch64"]), store, Reporter()).specs[-1]
+    tools = Provisioner(Fetcher(store), None, Reporter())
     python = tools.build_python(spec.toolchain)
     sources, site, work = folder / "sources", folder / "site", Workspace(folder / "work")
 
     def install(place: Path, *requirements: str) -> None:
-        run_uv(["pip", "install", "--python", python, "--target", place, *requirements], store)
+        run_uv(
+            ["pip", "install", "--python", python, "--target", place, *requirements], Fetcher(store)
+        )
 
     install(sources / "python", "--no-deps", f"mxnet=={spec.version}")
     for each in (work.build, work.out):
         each.mkdir(parents=True)
     for library in list(sources.glob("python/mxnet/*.so*")):
         shutil.move(library, work.build)
-    patch = tools.kit(spec.toolchain.tools) / "bin" / "patch"
-    lay_out(Fetched(spec.body.source, sources), work.source, spec.recipe_folder, patch)
+    patch = tools.conda_env(spec.toolchain.tools) / "bin" / "patch"
+    lay_out(FetchedSource(spec.body.source, sources), work.source, spec.recipe_folder, patch)
     pack_wheel(spec, work, {"name": spec.name, "build": work.build})
 
     (wheel,) = work.out.glob("*.whl")

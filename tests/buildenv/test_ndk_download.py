@@ -14,7 +14,7 @@ from support.fake_ndk import make_fake_ndk
 from wheelforge.buildenv.ndk_download import NdkPin, download_ndk
 from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
-from wheelforge.system import process
+from wheelforge.system import http, process
 
 REVISION = "27.3.13750724"
 
@@ -65,7 +65,9 @@ def zip_fake_ndk(tmp_path, revision=REVISION, extra=None):
 
 
 def get(pin, tmp_path, accepted=True):
-    return download_ndk(pin, tmp_path / "ndks", Reporter(), licence_accepted=accepted)
+    return download_ndk(
+        pin, tmp_path / "ndks", http.Network(), Reporter(), licence_accepted=accepted
+    )
 
 
 def left_behind(tmp_path):

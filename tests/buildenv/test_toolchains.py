@@ -20,6 +20,7 @@ from wheelforge.buildenv.ndk import read_ndk
 from wheelforge.buildenv.provision import Provisioner
 from wheelforge.buildenv.workspace import Workspace
 from wheelforge.core.events import Reporter
+from wheelforge.sources.fetcher import Fetcher
 
 
 class Rendered:
@@ -31,7 +32,9 @@ class Rendered:
         (self.ndk.bin / "clang-real").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
         spec = plan(folder / "catalog", name, **{"abi": "arm64-v8a", **options})[-1]
         self.work = Workspace(folder / "work folder")
-        compiler = Provisioner(store, self.ndk, Reporter()).compiler(spec.toolchain, spec.target)
+        compiler = Provisioner(Fetcher(store), self.ndk, Reporter()).compiler(
+            spec.toolchain, spec.target
+        )
         variables = recipe_variables(spec, self.work, compiler, 1)
         self.renderer = toolchain_renderer(spec, variables, compiler, tools, folder / "cache")
         render_toolchain(self.renderer, self.work, spec)
@@ -51,9 +54,9 @@ class Rendered:
 
 
 @pytest.fixture
-def rendered(tmp_path, machine_store, linux_kits):
+def rendered(tmp_path, machine_store, linux_tools):
     return lambda *name, **options: Rendered(
-        tmp_path, machine_store, linux_kits[0], *name, **options
+        tmp_path, machine_store, linux_tools[0], *name, **options
     )
 
 

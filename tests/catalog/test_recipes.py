@@ -5,7 +5,7 @@ from support.projects import c_recipe, write_recipe
 
 from wheelforge.catalog.recipes import Catalog, load_recipe
 from wheelforge.catalog.toolchains import load_toolchain
-from wheelforge.catalog.verified import Record, add_record
+from wheelforge.catalog.verified import VerifiedRecord, add_record
 from wheelforge.core.errors import InputError
 
 
@@ -76,7 +76,9 @@ def test_the_default_is_the_newest_version_whose_record_is_not_stale(tmp_path):
     versions = "".join(f'[[versions]]\nversion = "{v}"\nsource.path = "src"\n' for v in ("9", "10"))
     folder = write_recipe(tmp_path, "demo", versions)
     facts = {"target": "cp313-arm64-v8a", "toolchain": "", "runner": "", "version": "9"}
-    add_record(folder, Record.model_validate({**facts, "recipe-hash": load_recipe(folder).hash}))
+    add_record(
+        folder, VerifiedRecord.model_validate({**facts, "recipe-hash": load_recipe(folder).hash})
+    )
     recipe = load_recipe(folder)
     assert (recipe.versions, recipe.default_version) == (["10", "9", "1.0"], "9")
     assert recipe.verified_targets("9") == ["cp313-arm64-v8a"]
@@ -95,5 +97,5 @@ def test_every_tool_of_a_bundled_recipe_is_pinned():
     toolchain = load_toolchain("linux")
     for recipe in Catalog():
         for layer in (recipe.file, *recipe.file.versions, *recipe.file.when):
-            kit = toolchain.kit([*recipe.file.needs.tools, *layer.needs.tools])
+            kit = toolchain.conda_env([*recipe.file.needs.tools, *layer.needs.tools])
             assert kit.pins or not kit.specs, f"run ci/pin_tools.py for {recipe.name}"

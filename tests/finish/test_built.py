@@ -150,8 +150,8 @@ def test_missing_excluded_and_unloadable_libraries(tmp_path):
     assert not finish(tmp_path, files, "armeabi-v7a", exclude=("libout*",)).vendored
 
 
-def test_the_toolchains_strip_is_used(tmp_path, linux_kits):
-    strip = next(path for kit in linux_kits for path in kit.glob("bin/aarch64-*-strip"))
+def test_the_toolchains_strip_is_used(tmp_path, linux_tools):
+    strip = next(path for kit in linux_tools for path in kit.glob("bin/aarch64-*-strip"))
     files = {"_native.so": elf.LINUX_AARCH64.extension(cflags=["-g"])}
     finished = finish(tmp_path, files, "linux-aarch64", strip=strip, log=tmp_path / "log")
     assert str(strip) in (tmp_path / "log").read_text()

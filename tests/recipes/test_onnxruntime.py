@@ -17,6 +17,7 @@ from wheelforge.catalog.recipes import load_recipe
 from wheelforge.core.events import Reporter
 from wheelforge.formats.archive import unpack
 from wheelforge.sources.downloads import fetch_archive
+from wheelforge.sources.fetcher import Fetcher
 
 RECIPE = Path(__file__).parents[2] / "recipes" / "onnxruntime"
 VERSION = "1.21.0"
@@ -42,7 +43,9 @@ FAKE_COMPILE = "import sys; open('compiled', 'w').write(' '.join(sys.argv))"
 @pytest.fixture(scope="module")
 def upstream(machine_store, tmp_path_factory):
     tree = tmp_path_factory.mktemp("onnxruntime") / "source"
-    archive = fetch_archive(machine_store, load_recipe(RECIPE).file.source, VERSION, Reporter())
+    archive = fetch_archive(
+        Fetcher(machine_store), load_recipe(RECIPE).file.source, VERSION, Reporter()
+    )
     unpack(archive, tree, only=[f"onnxruntime-{VERSION}/{name}" for name in NEEDED])
     (tree / "tools/ci_build/build.py").write_text(FAKE_COMPILE)
     return tree

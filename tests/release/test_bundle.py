@@ -11,7 +11,7 @@ from support.command import Wheelforge
 from support.projects import c_recipe, library_recipe, write_files
 from support.python_index import python_index
 
-from wheelforge.release.report import squarify
+from wheelforge.release.bundle.report import squarify
 
 BUNDLE = ("bundle", "app", "--abi", "linux-aarch64")
 FOLDER = "dist/bundle/cp313-linux-aarch64"

@@ -13,8 +13,8 @@ from wheelforge.release.matrix.published import published_on
 from wheelforge.release.matrix.selection import select_jobs
 from wheelforge.release.publish.static import StaticIndex
 from wheelforge.release.publish.wheels import load_wheels
-from wheelforge.run.options import Options
-from wheelforge.run.request import load_plan
+from wheelforge.request.options import Options
+from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
 from wheelforge.system.remote import Folder
 
@@ -43,7 +43,7 @@ def plan(tmp_path, catalog):
             specs=specs or ("top", "alone"), abi=["linux-aarch64"], catalog=[catalog], **options
         )
         with Store(tmp_path / "cache") as store:
-            return load_plan(chosen, store, Reporter())
+            return make_plan(chosen, store, Reporter())
 
     return load
 

@@ -10,9 +10,10 @@ from support.fake_github import CHECKOUT, FakeGitHub
 from support.projects import c_recipe, library_recipe, write_files, write_recipe
 from support.servers import PASSWORD, USER, pypiserver
 
-from wheelforge.buildenv.conda import provision_kit
-from wheelforge.catalog.toolchains import Kit
+from wheelforge.buildenv.conda import provision_conda_env
+from wheelforge.catalog.toolchains import CondaEnv
 from wheelforge.core.events import Reporter
+from wheelforge.sources.fetcher import Fetcher
 
 WORKFLOWS = CHECKOUT / ".github" / "workflows"
 ACTION = CHECKOUT / "ci" / "action" / "action.yml"
@@ -20,8 +21,8 @@ LINKED = {"preamble": "#include <base.h>", "answer": "base()", "extension": 'lib
 
 
 def test_actionlint_and_shellcheck_find_nothing(tmp_path, machine_store):
-    kit = Kit("linux-64", ("actionlint=1.7.12", "shellcheck"))
-    programs = provision_kit(kit, machine_store, Reporter()) / "bin"
+    kit = CondaEnv("linux-64", ("actionlint=1.7.12", "shellcheck"))
+    programs = provision_conda_env(kit, Fetcher(machine_store), Reporter()) / "bin"
     # Laid out as on a runner, so that what is passed to the action is checked against it.
     workflows = shutil.copytree(WORKFLOWS, tmp_path / ".github" / "workflows")
     (tmp_path / ".git").mkdir()

@@ -2,9 +2,8 @@ import pytest
 from support.python_index import python_index
 
 from wheelforge.core.events import Reporter
-from wheelforge.run.options import Options
-from wheelforge.run.request import load_plan
-from wheelforge.sources.supply import Supply, use_supply
+from wheelforge.request.options import Options
+from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
 from wheelforge.system import http
 
@@ -16,8 +15,6 @@ def index(tmp_path, monkeypatch):
         for name, value in served.environ.items():
             monkeypatch.setenv(name, value)
         yield served
-    use_supply(Supply())
-    http.use_gathered(None, offline=False)
 
 
 @pytest.fixture
@@ -35,7 +32,7 @@ def planned(tmp_path, index, events):
         files = [file] if lines else []
         chosen = Options(requirements=files, abi=[abi], catalog=[tmp_path / "recipes"], **options)
         with Store(tmp_path / "cache") as store:
-            return load_plan(chosen, store, Reporter(events.append))
+            return make_plan(chosen, store, Reporter(events.append))
 
     return plan
 

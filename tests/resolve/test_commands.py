@@ -26,7 +26,7 @@ def test_a_named_recipe_is_planned_without_the_network_or_the_resolver(bare_whee
     env = {**NO_NETWORK, "PYTHONPROFILEIMPORTTIME": "1"}
     result = bare_wheelforge("plan", "ours", *LINUX, env=env)
     assert "was not resolved" in result.out
-    assert "wheelforge.run.request" in result.err and "wheelforge.resolve" not in result.err
+    assert "wheelforge.request.planner" in result.err and "wheelforge.resolve" not in result.err
 
 
 def test_build_refuses_an_unavailable_package_before_compiling(index, bare_wheelforge, tmp_path):

@@ -4,11 +4,12 @@ import subprocess
 import pytest
 from support.projects import write_files
 
-from wheelforge.catalog.schema import Source
+from wheelforge.catalog.source import Source
 from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.sources import registries
 from wheelforge.sources.downloads import fetch_archive
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.git import fetch_commit
 from wheelforge.store.store import Store
 
@@ -33,7 +34,7 @@ def registry(files_server, monkeypatch):
 
 def fetch(store, **keys):
     source = Source.model_validate({"sha256": SHA256, **keys})
-    return fetch_archive(store, source, "1.0", Reporter()).read_bytes()
+    return fetch_archive(Fetcher(store), source, "1.0", Reporter()).read_bytes()
 
 
 def list_on_index(server, sha256=SHA256):
@@ -97,7 +98,7 @@ def test_a_commit_is_fetched_though_its_branch_moved_on(store, tmp_path):
     pinned = commit("first").strip()
     commit("second")
     urls = [str(tmp_path / "absent"), repository.as_uri()]
-    tree = fetch_commit(store, Source(git=urls, commit=pinned), Reporter())
+    tree = fetch_commit(Fetcher(store), Source(git=urls, commit=pinned), Reporter())
     assert {file.name: file.read_text() for file in tree.iterdir()} == {"file": "first"}
     with pytest.raises(PrerequisiteError, match="Cannot fetch commit"):
-        fetch_commit(store, Source(git=urls, commit="1" * 40), Reporter())
+        fetch_commit(Fetcher(store), Source(git=urls, commit="1" * 40), Reporter())

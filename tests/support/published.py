@@ -116,10 +116,10 @@ def published_wheel(project: str, sha256: str) -> Path:
     for kept in folder.glob("*.whl"):
         return kept
     index = PyPISimple(
-        os.environ.get("PIP_INDEX_URL", PYPI_SIMPLE_ENDPOINT), session=http.session()
+        os.environ.get("PIP_INDEX_URL", PYPI_SIMPLE_ENDPOINT), session=http.Network().session()
     )
     for package in index.get_project_page(project, timeout=http.TIMEOUT).packages:
         if package.digests.get("sha256") == sha256:
-            http.download([package.url], folder / package.filename, sha256)
+            http.Network().download([package.url], folder / package.filename, sha256)
             return folder / package.filename
     raise LookupError(f"The index has no file of {project} with the hash {sha256}.")

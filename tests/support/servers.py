@@ -17,9 +17,10 @@ from pathlib import Path
 import requests
 from support.waiting import wait_until
 
-from wheelforge.buildenv.conda import provision_kit
-from wheelforge.catalog.toolchains import Kit
+from wheelforge.buildenv.conda import provision_conda_env
+from wheelforge.catalog.toolchains import CondaEnv
 from wheelforge.core.events import Reporter
+from wheelforge.sources.fetcher import Fetcher
 
 USER, PASSWORD = "team", "dummy/pass@word"
 JSON_PAGE = "application/vnd.pypi.simple.v1+json"
@@ -76,7 +77,11 @@ def seaweedfs(folder: Path, store):
     import botocore.session
     from botocore.exceptions import BotoCoreError, ClientError
 
-    weed = provision_kit(Kit("linux-64", ("seaweedfs=4.18",)), store, Reporter()) / "bin" / "weed"
+    weed = (
+        provision_conda_env(CondaEnv("linux-64", ("seaweedfs=4.18",)), Fetcher(store), Reporter())
+        / "bin"
+        / "weed"
+    )
     names = [
         f"{part}.port{kind}"
         for part in ("master", "volume", "filer", "s3")

@@ -21,7 +21,7 @@ def impatient(monkeypatch):
 def test_a_passing_fault_is_retried(files_server, tmp_path, monkeypatch, faults):
     monkeypatch.setattr(http, "TIMEOUT", (5, 1))
     files_server.files["/a"], files_server.faults["/a"] = BODY, list(faults)
-    http.download([f"{files_server.url}/a"], tmp_path / "a", SHA256)
+    http.Network().download([f"{files_server.url}/a"], tmp_path / "a", SHA256)
     assert (tmp_path / "a").read_bytes() == BODY
     assert len(files_server.requests) > len(faults)
 
@@ -30,7 +30,7 @@ def test_later_locations_stand_in_for_missing_and_wrong_files(files_server, tmp_
     files_server.files |= {"/wrong": b"other", "/right": BODY}
     urls = [f"{files_server.url}/{name}" for name in ("missing", "wrong", "right", "unused")]
     events = []
-    http.download(urls, tmp_path / "a", SHA256, Reporter(events.append))
+    http.Network().download(urls, tmp_path / "a", SHA256, Reporter(events.append))
     assert files_server.requests == ["/missing", "/wrong", "/right"]
     assert (events[-1].done, events[-1].total) == (len(BODY), len(BODY))
 
@@ -38,7 +38,7 @@ def test_later_locations_stand_in_for_missing_and_wrong_files(files_server, tmp_
 def test_a_wrong_hash_names_both_sums_and_leaves_nothing(files_server, tmp_path):
     files_server.files["/a"] = b"other"
     with pytest.raises(InputError, match=SHA256) as raised:
-        http.download([f"{files_server.url}/a"], tmp_path / "a", SHA256)
+        http.Network().download([f"{files_server.url}/a"], tmp_path / "a", SHA256)
     assert hashlib.sha256(b"other").hexdigest() in raised.value.detail
     assert not list(tmp_path.iterdir())
 
@@ -47,7 +47,7 @@ def test_a_lasting_fault_is_named_without_the_password(files_server, tmp_path):
     files_server.files["/a"], files_server.faults["/a"] = BODY, [500] * 9
     url = files_server.url.replace("//", "//user:secret@") + "/a"
     with pytest.raises(PrerequisiteError) as raised:
-        http.download([url], tmp_path / "a", SHA256)
+        http.Network().download([url], tmp_path / "a", SHA256)
     assert "HTTP 500" in raised.value.detail
     assert "secret" not in raised.value.detail
 
@@ -56,5 +56,5 @@ def test_a_tarball_labelled_as_encoded_is_saved_as_stored(files_server, tmp_path
     packed = files_server.files["/a.tar.gz"] = gzip.compress(BODY)
     files_server.headers["Content-Encoding"] = "gzip"
     sha256 = hashlib.sha256(packed).hexdigest()
-    http.download([f"{files_server.url}/a.tar.gz"], tmp_path / "a", sha256)
+    http.Network().download([f"{files_server.url}/a.tar.gz"], tmp_path / "a", sha256)
     assert (tmp_path / "a").read_bytes() == packed

@@ -39,25 +39,25 @@ def prepare_bazel(
         link(package / "bin" / tool, compiler.tool(tool))
     for folder in filter(Path.is_dir, (workspace.prefix, workspace.python, workspace.site)):
         link(package / folder.name, folder)
-    kit = provisioner.kit(spec.tools)
+    conda_env = provisioner.conda_env(spec.tools)
     renderer.write(
         "bazel-rc",
         bazelrc(workspace),
         bazel_cache=provisioner.store.folder("bazel"),
         shared_cache=bazel_cache(os.environ),
-        install_base=_install_base(kit),
+        install_base=_install_base(conda_env),
         heap_megabytes=_HEAP_MEGABYTES,
         memory_megabytes=max(1, jobs * parse_size(spec.body.build.memory_per_job) >> 20),
     )
     # Bazel compiles generators for this machine with $CC, which is the target's until now.
     native = shutil.which("cc", path=os.pathsep.join(SYSTEM_PATH))
     environ = {"CC": native} if native else {"BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN": "1"}
-    return environ | {"JAVA_HOME": str(kit / "lib" / "jvm")}
+    return environ | {"JAVA_HOME": str(conda_env / "lib" / "jvm")}
 
 
-def _install_base(kit: Path) -> Path:
+def _install_base(conda_env: Path) -> Path:
     """The one that conda-forge unpacked: anywhere else, Bazel's helpers miss their libraries."""
-    base = next(kit.glob("share/bazel/install/*/"))
+    base = next(conda_env.glob("share/bazel/install/*/"))
     # Bazel takes a file dated less than nine years ahead for one that was tampered with.
     ahead = time.time() + 10 * _YEAR
     for file in base.rglob("*"):

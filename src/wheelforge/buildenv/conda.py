@@ -1,4 +1,4 @@
-"""Installs kits of conda-forge packages, without conda."""
+"""Installs environments of conda-forge packages, without conda."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from wheelforge.catalog.toolchains import Kit
+from wheelforge.catalog.toolchains import CondaEnv
 from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.sources.downloads import fetch_file
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.registries import conda_channel
-from wheelforge.store.store import Facts, Store
+from wheelforge.store.store import Facts
 from wheelforge.system import http
 from wheelforge.system.atomic import remove, write_text
 
@@ -33,38 +34,38 @@ def check_build_machine() -> None:
         )
 
 
-def provision_kit(kit: Kit, store: Store, reporter: Reporter) -> Path:
-    """Return the kit's prefix, installing it on first use."""
+def provision_conda_env(env: CondaEnv, fetcher: Fetcher, reporter: Reporter) -> Path:
+    """Return the environment's prefix, installing it on first use."""
 
     def install(staging: Path) -> Facts:
         import asyncio
 
         check_build_machine()
-        archives = download_kit(kit, store, reporter)
-        prefix = store.path("tools", kit.key)
-        asyncio.run(_link(archives, kit.platform, staging, prefix))
+        archives = download_conda_env(env, fetcher, reporter)
+        prefix = fetcher.store.path("tools", env.key)
+        asyncio.run(_link(archives, env.platform, staging, prefix))
         _forget_own_rpath(staging, prefix)
         _match_dates_to_bytecode(staging)
-        return {"label": f"{' '.join(kit.specs)} ({kit.platform})"}
+        return {"label": f"{' '.join(env.specs)} ({env.platform})"}
 
-    return store.ensure("tools", kit.key, install, reporter).path
+    return fetcher.store.ensure("tools", env.key, install, reporter).path
 
 
-def download_kit(kit: Kit, store: Store, reporter: Reporter) -> list[Path]:
+def download_conda_env(env: CondaEnv, fetcher: Fetcher, reporter: Reporter) -> list[Path]:
     def download(pin: tuple[str, str]) -> Path:
         file, sha256 = pin
         name = file.rpartition("/")[2]
-        return fetch_file(store, name, sha256, lambda: [f"{conda_channel()}/{file}"], reporter)
+        return fetch_file(fetcher, name, sha256, lambda: [f"{conda_channel()}/{file}"], reporter)
 
     pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
     try:
-        return list(pool.map(download, kit.pins or solve_kit(kit, store)))
+        return list(pool.map(download, env.pins or solve_conda_env(env, fetcher)))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def solve_kit(kit: Kit, store: Store) -> list[tuple[str, str]]:
-    """The file and hash of each package that the kit's specs come to today."""
+def solve_conda_env(env: CondaEnv, fetcher: Fetcher) -> list[tuple[str, str]]:
+    """The file and hash of each package that the environment's specs come to today."""
     import asyncio
 
     import rattler
@@ -76,13 +77,13 @@ def solve_kit(kit: Kit, store: Store) -> list[tuple[str, str]]:
         )
         for name, version in _VIRTUAL_PACKAGES.items()
     ]
-    wanted = ", ".join(kit.specs)
+    wanted = ", ".join(env.specs)
     try:
         solving = rattler.solve(
             [conda_channel()],
-            kit.specs,
-            gateway=rattler.Gateway(store.folder("conda")),
-            platforms=[rattler.Subdir(kit.platform), rattler.Subdir("noarch")],
+            env.specs,
+            gateway=rattler.Gateway(fetcher.store.folder("conda")),
+            platforms=[rattler.Subdir(env.platform), rattler.Subdir("noarch")],
             virtual_packages=virtual,
         )
         records = asyncio.run(solving)

@@ -15,7 +15,7 @@ from wheelforge.buildenv.uv import run_uv
 from wheelforge.buildenv.workspace import Workspace
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import Target
-from wheelforge.store.store import Store
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.system.atomic import copy_file, remove, write_text
 
 HOOK_SWITCH = "WHEELFORGE_CROSS"
@@ -27,7 +27,7 @@ _TARGET_SPECIFIC = (".h", ".hpp", ".a", ".pc", ".ini")
 class BuildPython:
     workspace: Workspace
     version: str
-    store: Store
+    fetcher: Fetcher
     constraints: Sequence[str]
 
     @property
@@ -36,7 +36,7 @@ class BuildPython:
 
     def create(self, interpreter: Path) -> None:
         remove(self.workspace.venv)
-        run_uv(["venv", "--no-project", "--python", interpreter, self.workspace.venv], self.store)
+        run_uv(["venv", "--no-project", "--python", interpreter, self.workspace.venv], self.fetcher)
 
     def install(self, requirements: Iterable[str]) -> None:
         """Install build tools for the build machine, then give them the target's headers."""
@@ -49,7 +49,7 @@ class BuildPython:
             options += ["--reinstall"] if begun.exists() else []
             begun.touch()
             options += ["--constraint", constraints.as_uri(), "--", *wanted]
-            run_uv(["pip", "install", *options], self.store)
+            run_uv(["pip", "install", *options], self.fetcher)
             begun.unlink()
             self._lay_over_target_files()
             self._replace_stub_generator()

@@ -46,16 +46,18 @@ def prepare_environment(
 ) -> Environment:
     target, toolchain = spec.target, spec.toolchain
     compiler = provisioner.compiler(toolchain, target)
-    kits = [provisioner.kit(kit) for kit in (spec.tools, toolchain.tools) if kit]
+    envs = [provisioner.conda_env(env) for env in (spec.tools, toolchain.tools) if env]
     variables = recipe_variables(spec, workspace, compiler, jobs)
-    renderer = toolchain_renderer(spec, variables, compiler, kits[-1], provisioner.store.root)
+    renderer = toolchain_renderer(spec, variables, compiler, envs[-1], provisioner.store.root)
     render_toolchain(renderer, workspace, spec)
     workspace.save_context(variables)
     for folder in (workspace.build, workspace.temporary):
         folder.mkdir(exist_ok=True)
 
     pins = [f"{wheel.name}=={wheel.version}" for wheel in spec.all_wheels]
-    python = BuildPython(workspace, target.python, provisioner.store, pins + spec.body.needs.build)
+    python = BuildPython(
+        workspace, target.python, provisioner.fetcher, pins + spec.body.needs.build
+    )
     workspace.once("needs", lambda: _lay_out_needs(spec, workspace, provisioner))
     if target.os == "android" and not spec.is_library:
         add_libraries_that_bionic_merged(workspace.prefix)
@@ -72,13 +74,13 @@ def prepare_environment(
             renderer.write("python.pc", pkgconfig / f"{name}.pc")
     workspace.once("requirements", lambda: python.install(spec.body.needs.build))
 
-    programs = [folder / "bin" for folder in (workspace.toolchain, workspace.venv, *kits)]
+    programs = [folder / "bin" for folder in (workspace.toolchain, workspace.venv, *envs)]
     environ = renderer.table("environment.toml")
     _shorten_awkward_programs(environ, programs[0])
     environ["PATH"] = os.pathsep.join(map(str, (*programs, *SYSTEM_PATH)))
     environ["CCACHE_DIR"] = str(provisioner.store.folder("ccache"))
     if spec.body.needs.rust:
-        environ |= prepare_rust(workspace, renderer, kits[0], provisioner.store)
+        environ |= prepare_rust(workspace, renderer, envs[0], provisioner.fetcher)
     if spec.body.build.driver == "bazel":
         environ |= prepare_bazel(spec, workspace, renderer, provisioner, jobs)
     environ |= {name: substitute(text, variables) for name, text in spec.body.build.env.items()}

@@ -30,13 +30,20 @@ class NdkPin:
 
 
 def download_ndk(
-    pin: NdkPin, downloads: Path, reporter: Reporter, *, licence_accepted: bool
+    pin: NdkPin,
+    downloads: Path,
+    network: http.Network,
+    reporter: Reporter,
+    *,
+    licence_accepted: bool,
 ) -> Ndk:
     """Return the pinned NDK from `downloads`, fetching it first if it is not there."""
     home = downloads / pin.revision
     if not _is_ndk(home):
         _check_allowed(pin, licence_accepted)
-        ensure_folder(home, lambda scratch: _fetch(pin, scratch, reporter), _is_ndk, reporter)
+        ensure_folder(
+            home, lambda scratch: _fetch(pin, scratch, network, reporter), _is_ndk, reporter
+        )
     return read_ndk(home)
 
 
@@ -62,9 +69,9 @@ def _is_ndk(folder: Path) -> bool:
     return True
 
 
-def _fetch(pin: NdkPin, scratch: Path, reporter: Reporter) -> Path:
+def _fetch(pin: NdkPin, scratch: Path, network: http.Network, reporter: Reporter) -> Path:
     archive, unpacked = scratch / f"android-ndk-{pin.revision}.zip", scratch / "unpacked"
-    http.download([pin.url], archive, pin.sha256, reporter)
+    network.download([pin.url], archive, pin.sha256, reporter)
     try:
         with zipfile.ZipFile(archive) as opened:
             _unpack(opened, unpacked.resolve(), reporter)

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from wheelforge.buildenv.conda import provision_kit
+from wheelforge.buildenv.conda import provision_conda_env
 from wheelforge.buildenv.ndk import Ndk, missing_ndk_error
 from wheelforge.buildenv.sysroot import provision_sysroot
-from wheelforge.catalog.toolchains import Kit, OfficialPython
+from wheelforge.catalog.toolchains import CondaEnv, OfficialPython
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
 from wheelforge.core.targets import Target
 from wheelforge.formats.archive import unpack
 from wheelforge.plan.spec import BuildSpec, LocalPath, TargetPython, ToolchainSpec
 from wheelforge.sources.downloads import fetch_file
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.registries import maven_repositories
 from wheelforge.store.store import Facts, Store
 from wheelforge.system.process import run
@@ -68,21 +69,25 @@ class InstalledPython:
 
 @dataclass(frozen=True)
 class Provisioner:
-    store: Store
+    fetcher: Fetcher
     ndk: Ndk | None
     reporter: Reporter
 
-    def kit(self, kit: Kit) -> Path:
-        return provision_kit(kit, self.store, self.reporter)
+    @property
+    def store(self) -> Store:
+        return self.fetcher.store
+
+    def conda_env(self, env: CondaEnv) -> Path:
+        return provision_conda_env(env, self.fetcher, self.reporter)
 
     def compiler(self, toolchain: ToolchainSpec, target: Target) -> Compiler:
         triple = toolchain.abi.variables["compiler_triple"]
         if toolchain.compiler and toolchain.abi.sysroot:
-            root = provision_sysroot(toolchain.abi.sysroot, self.store, self.reporter)
+            root = provision_sysroot(toolchain.abi.sysroot, self.fetcher, self.reporter)
             sysroot = root / "usr" / triple
-            return Compiler(root, self.kit(toolchain.compiler) / "bin", sysroot, "llvm-", ())
+            return Compiler(root, self.conda_env(toolchain.compiler) / "bin", sysroot, "llvm-", ())
         if toolchain.compiler:
-            root = self.kit(toolchain.compiler)
+            root = self.conda_env(toolchain.compiler)
             runtimes = tuple(root.glob(f"lib/gcc/{triple}/*/"))
             return Compiler(root, root / "bin", root / triple / "sysroot", f"{triple}-", runtimes)
         if not self.ndk:
@@ -92,15 +97,15 @@ class Provisioner:
         return Compiler(ndk.root, ndk.bin, ndk.sysroot, "llvm-", runtimes, ndk.revision)
 
     def build_python(self, toolchain: ToolchainSpec) -> Path:
-        return self.kit(toolchain.build_python) / "bin" / "python3"
+        return self.conda_env(toolchain.build_python) / "bin" / "python3"
 
     def target_python(
         self, python: TargetPython, toolchain: ToolchainSpec, target: Target
     ) -> InstalledPython:
         linked: list[Path] = []
         match python:
-            case Kit():
-                prefix = self.kit(python)
+            case CondaEnv():
+                prefix = self.conda_env(python)
             case LocalPath():
                 prefix = python.path
             case OfficialPython():
@@ -126,7 +131,7 @@ class Provisioner:
             return [f"{repository}/{python.maven}" for repository in maven_repositories()]
 
         def install(folder: Path) -> Facts:
-            archive = fetch_file(self.store, name, python.sha256, locate, self.reporter)
+            archive = fetch_file(self.fetcher, name, python.sha256, locate, self.reporter)
             unpack(archive, folder / "prefix", strip=1, only=["prefix"])
             # Compiling the standard library under qemu, at every test, would take far longer.
             compile_all = ["-m", "compileall", "-qq", "-x", "/test/", "prefix/lib"]

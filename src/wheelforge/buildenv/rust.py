@@ -9,7 +9,8 @@ from wheelforge.buildenv.rendering import Renderer
 from wheelforge.buildenv.workspace import Workspace
 from wheelforge.core.errors import PrerequisiteError
 from wheelforge.core.hashing import hash_file, hash_value
-from wheelforge.store.store import Facts, Store
+from wheelforge.sources.fetcher import Fetcher
+from wheelforge.store.store import Facts
 from wheelforge.system import http
 from wheelforge.system.atomic import copy_file, link, write_text
 from wheelforge.system.process import CommandError, clean_environment, run
@@ -19,13 +20,13 @@ _REGISTRY_SETTINGS = ("CARGO_HOME", "CARGO_HTTP_", "CARGO_REGISTRIES_", "CARGO_N
 
 
 def prepare_rust(
-    workspace: Workspace, renderer: Renderer, kit: Path, store: Store
+    workspace: Workspace, renderer: Renderer, conda_env: Path, fetcher: Fetcher
 ) -> dict[str, str]:
     """Return what the environment needs."""
     environ: dict[str, str] = renderer.table("rust-environment.toml")
-    link(workspace.root / "rust", kit)
+    link(workspace.root / "rust", conda_env)
     if manifests := _top_manifests(workspace.source):
-        crates = _vendored(manifests, kit, store)
+        crates = _vendored(manifests, conda_env, fetcher)
         link(workspace.root / "vendor", crates / "vendor")
         # Cargo takes the folder "vendor" that this names to lie beside CARGO_HOME.
         copy_file(crates / "config.toml", Path(environ["CARGO_HOME"], "config.toml"))
@@ -40,19 +41,19 @@ def _top_manifests(source: Path) -> list[Path]:
     return tops or manifests[:1]
 
 
-def _vendored(manifests: list[Path], kit: Path, store: Store) -> Path:
+def _vendored(manifests: list[Path], conda_env: Path, fetcher: Fetcher) -> Path:
     """Cargo checks each crate against the hash in Cargo.lock, which the source's own hash pins."""
 
     def vendor(folder: Path) -> Facts:
         first, *others = manifests
-        command: list[str | Path] = [kit / "bin" / "cargo", "vendor"]
+        command: list[str | Path] = [conda_env / "bin" / "cargo", "vendor"]
         command += ["--respect-source-config", "--versioned-dirs"]
         command += ["--manifest-path", first, *(f"--sync={other}" for other in others)]
         settings = {k: v for k, v in os.environ.items() if k.startswith(_REGISTRY_SETTINGS)}
-        if http.is_offline():
+        if fetcher.network.offline:
             settings["CARGO_NET_OFFLINE"] = "true"
         try:
-            env = clean_environment(RUSTC=str(kit / "bin" / "rustc"), **settings)
+            env = clean_environment(RUSTC=str(conda_env / "bin" / "rustc"), **settings)
             output = run(command, cwd=folder, env=env).output
         except CommandError as error:
             raise PrerequisiteError(
@@ -67,4 +68,4 @@ def _vendored(manifests: list[Path], kit: Path, store: Store) -> Path:
 
     pins = [file.with_name("Cargo.lock") for file in manifests]
     key = hash_value(["crates", [hash_file(f) for f in (*manifests, *pins) if f.is_file()]])
-    return store.ensure("downloads", key, vendor).path
+    return fetcher.store.ensure("downloads", key, vendor).path

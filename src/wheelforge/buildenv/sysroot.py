@@ -6,26 +6,27 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from wheelforge.catalog.schema import Source
+from wheelforge.catalog.source import Source
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_value
 from wheelforge.formats.archive import unpack
 from wheelforge.sources.downloads import fetch_archive
-from wheelforge.store.store import Facts, Store
+from wheelforge.sources.fetcher import Fetcher
+from wheelforge.store.store import Facts
 from wheelforge.system.atomic import remove
 
 
-def provision_sysroot(packages: Sequence[Source], store: Store, reporter: Reporter) -> Path:
+def provision_sysroot(packages: Sequence[Source], fetcher: Fetcher, reporter: Reporter) -> Path:
     """Return the folder in which the packages lie as if installed, unpacking them on first use."""
 
     def install(root: Path) -> Facts:
         for package in packages:
-            unpack(fetch_archive(store, package, "", reporter), root / "package", strip=0)
+            unpack(fetch_archive(fetcher, package, "", reporter), root / "package", strip=0)
             _move_into(root / "package", root)
         return {"label": "Debian's sysroot"}
 
     key = hash_value([package.sha256 for package in packages])
-    return store.ensure("tools", key, install, reporter).path
+    return fetcher.store.ensure("tools", key, install, reporter).path
 
 
 def _move_into(tree: Path, root: Path) -> None:

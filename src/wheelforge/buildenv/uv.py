@@ -10,8 +10,7 @@ from pathlib import Path
 from wheelforge.core.errors import DISK_REMEDY, InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.sources.downloads import fetch_pin
-from wheelforge.sources.supply import Supply, current_supply
-from wheelforge.store.store import Store
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.system import http
 from wheelforge.system.process import Command, CommandError, clean_environment, run
 
@@ -24,15 +23,15 @@ class UnsatisfiableError(InputError):
     """The indexes answered, and have nothing that fits."""
 
 
-def uv_settings(store: Store) -> dict[str, str]:
-    main, *extra = current_supply().configured or [""]
+def uv_settings(fetcher: Fetcher) -> dict[str, str]:
+    main, *extra = fetcher.configured_index_urls or [""]
     settings = {
-        "UV_CACHE_DIR": str(store.folder("uv")),
+        "UV_CACHE_DIR": str(fetcher.store.folder("uv")),
         "UV_DEFAULT_INDEX": main,
         "UV_INDEX": " ".join(extra),
         "UV_INDEX_STRATEGY": "unsafe-best-match",  # as pip does, whose settings these are
         "UV_HTTP_TIMEOUT": f"{http.TIMEOUT[1]:.0f}",
-        "UV_OFFLINE": "1" if http.is_offline() else "",
+        "UV_OFFLINE": "1" if fetcher.network.offline else "",
         "UV_NO_CONFIG": "1",
         "UV_NO_PROGRESS": "1",
         "UV_PYTHON_DOWNLOADS": "never",
@@ -41,15 +40,15 @@ def uv_settings(store: Store) -> dict[str, str]:
     return {name: value for name, value in settings.items() if value}
 
 
-def run_uv(arguments: Command, store: Store, env: Mapping[str, str] | None = None) -> str:
+def run_uv(arguments: Command, fetcher: Fetcher, env: Mapping[str, str] | None = None) -> str:
     from uv import find_uv_bin
 
-    supply, given = current_supply(), {name: text for name, text in (env or {}).items() if text}
-    environment = clean_environment(**uv_settings(store) | given)
+    given = {name: text for name, text in (env or {}).items() if text}
+    environment = clean_environment(**uv_settings(fetcher) | given)
     try:
-        with tempfile.TemporaryDirectory(dir=store.folder("tmp")) as locked:
+        with tempfile.TemporaryDirectory(dir=fetcher.store.folder("tmp")) as locked:
             if list(arguments[:2]) == ["pip", "install"]:
-                arguments = [*arguments[:2], *_places(supply, store, Path(locked)), *arguments[2:]]
+                arguments = [*arguments[:2], *_places(fetcher, Path(locked)), *arguments[2:]]
             return run([Path(find_uv_bin()), *arguments], env=environment).output
     except CommandError as error:
         detail = http.redact(error.detail)
@@ -57,22 +56,22 @@ def run_uv(arguments: Command, store: Store, env: Mapping[str, str] | None = Non
             raise PrerequisiteError("The disk is full.", DISK_REMEDY, detail=detail) from None
         if _NETWORK_FAULT.search(detail):
             message = "Cannot download Python packages."
-            remedy = http.OFFLINE_REMEDY if http.is_offline() else http.NETWORK_REMEDY
+            remedy = http.OFFLINE_REMEDY if fetcher.network.offline else http.NETWORK_REMEDY
             raise PrerequisiteError(message, remedy, detail=detail) from None
         raise UnsatisfiableError(
             "Some required Python packages cannot be installed.",
             "Correct the requirement named above, or add an index that has it."
-            if supply.only is None
+            if fetcher.indexes.only is None
             else "The lock file lacks it. Lock again with `wheelforge fetch --update`.",
             detail=detail,
         ) from None
 
 
-def _places(supply: Supply, store: Store, empty: Path) -> list[str]:
+def _places(fetcher: Fetcher, empty: Path) -> list[str]:
     """Under a lock, uv sees nothing but the pinned files, whose hashes are checked here."""
-    if supply.only is None:
-        links = [f"--find-links={place}" for place in supply.find_links]
-        return [*links, *(["--no-index"] if supply.no_index else [])]
-    for pin in {pin.file: pin for pin in supply.only}.values():
-        (empty / pin.file).symlink_to(fetch_pin(store, pin, Reporter()))
+    if fetcher.indexes.only is None:
+        links = [f"--find-links={place}" for place in fetcher.indexes.find_links]
+        return [*links, *(["--no-index"] if fetcher.indexes.no_index else [])]
+    for pin in {pin.file: pin for pin in fetcher.indexes.only}.values():
+        (empty / pin.file).symlink_to(fetch_pin(fetcher, pin, Reporter()))
     return ["--no-index", f"--find-links={empty.as_uri()}"]

@@ -8,7 +8,8 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from wheelforge.catalog.documents import KeyPath, Problem
-from wheelforge.catalog.schema import WHEEL_DRIVERS, RecipeFile, Sections, SourceChange
+from wheelforge.catalog.schema import WHEEL_DRIVERS, RecipeFile, Sections
+from wheelforge.catalog.source import SourceChange
 from wheelforge.catalog.substitution import fault_in
 from wheelforge.core.errors import suggest
 

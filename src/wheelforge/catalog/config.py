@@ -36,6 +36,7 @@ class Config(Table):
     target_python: str | None = None
     android_root: str | None = None
     jobs: Annotated[int, Field(gt=0)] | None = None
+    require_test: bool = False
     trim: Profile | None = None
     keep: Strings = Field(default=[])
     drop: Strings = Field(default=[])

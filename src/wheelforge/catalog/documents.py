@@ -20,8 +20,6 @@ KeyPath = Sequence[str | int]
 Problem = tuple[KeyPath, str, str]  # where, what is wrong, the remedy
 M = TypeVar("M", bound="Table")
 
-SCHEMA = 1
-
 
 class Table(pydantic.BaseModel):
     """A TOML table with kebab-case keys, of which none may be unknown."""
@@ -53,9 +51,10 @@ def load_document(path: Path, model: type[M], *, under: Sequence[str] = ()) -> M
     data = parse_toml(path)
     for key in under:
         data = data[key]
-    version = data.get("schema", SCHEMA) if isinstance(data, dict) else SCHEMA
-    if isinstance(version, int) and version > SCHEMA:
-        problem = f"schema {version} is newer than this wheelforge, which reads {SCHEMA}."
+    newest = max(typing.get_args(model.model_fields["schema_"].annotation))
+    version = data.get("schema") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > newest:
+        problem = f"schema {version} is newer than this wheelforge, which reads {newest}."
         raise invalid(path, [((*under, "schema"), problem, "Upgrade wheelforge.")])
     try:
         return model.model_validate(data)

@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelforge.catalog.bundled import bundled
 from wheelforge.catalog.checks import problems_in
 from wheelforge.catalog.documents import invalid, load_document, parse_toml
-from wheelforge.catalog.schema import RecipeFile, Source
-from wheelforge.catalog.verified import RECORDS_FILE, Record, read_records
+from wheelforge.catalog.schema import RecipeFile
+from wheelforge.catalog.source import Source
+from wheelforge.catalog.verified import RECORDS_FILE, VerifiedRecord, read_records
 from wheelforge.core.errors import InputError, unknown_choice
 from wheelforge.core.hashing import hash_value
 from wheelforge.system.trees import file_digests, hash_tree
@@ -31,7 +33,7 @@ class Recipe:
     file: RecipeFile
     folder: Path | None = None  # None for a generic build, whose recipe is made up on the spot
     digests: Mapping[str, str] = field(default_factory=dict)  # of its files and path sources
-    records: Sequence[Record] = ()
+    records: Sequence[VerifiedRecord] = ()
     keeps_records: bool = False
 
     @property
@@ -58,7 +60,13 @@ class Recipe:
         verified = (version for version in self.versions if self.verified(version))
         return next(verified, self.file.package.version)
 
-    def verified(self, version: str) -> list[Record]:
+    def serves(self, version: str) -> bool:
+        """Whether it names this version, or its range holds it."""
+        served = self.file.package.serves
+        named = any(Version(version) == Version(each) for each in self.versions)
+        return named or (served is not None and SpecifierSet(served).contains(version, True))
+
+    def verified(self, version: str) -> list[VerifiedRecord]:
         return [r for r in self.records if r.version == version and r.recipe_hash == self.hash]
 
     def verified_targets(self, version: str) -> list[str]:

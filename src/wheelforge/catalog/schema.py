@@ -7,19 +7,16 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from wheelforge.catalog.documents import Table
+from wheelforge.catalog.source import Source, SourceChange
 from wheelforge.catalog.values import (
     AbiName,
-    Commit,
     Identifier,
     Name,
     OneOrMore,
-    PoolFile,
     PythonVersion,
     RequirementText,
-    Sha256,
     Size,
     Specifier,
-    Url,
     VersionText,
 )
 from wheelforge.core.targets import System
@@ -39,40 +36,8 @@ class Package(Table):
     about: str = ""
     license: str = ""
     license_files: list[str] = Field(default=[])
+    serves: Specifier | None = None  # other releases, whose sdists come from the index
     aliases: list[Name] = Field(default=[])
-
-
-class SourceChange(Table):
-    """What a condition may add to a source."""
-
-    patches: list[str] = Field(default=[])
-
-
-class Source(SourceChange):
-    sha256: Sha256 | None = None
-    pypi: Name | None = None
-    debian: Annotated[list[PoolFile], OneOrMore] = Field(default=[])
-    url: Annotated[list[Url], OneOrMore] = Field(default=[])
-    git: Annotated[list[str], OneOrMore] = Field(default=[])
-    commit: Commit | None = None
-    submodules: bool = False
-    path: str | None = None
-    strip: Annotated[int, Field(ge=0)] | None = None
-    only: list[str] = Field(default=[])
-
-    @model_validator(mode="after")
-    def _is_pinned(self) -> Self:
-        archive = bool(self.pypi or self.debian or self.url)
-        if archive + bool(self.git) + bool(self.path) != 1:
-            raise ValueError(
-                "a source is an archive, a git commit or a folder, and only one of them.",
-                "Give any of pypi, debian and url with sha256; or git with commit; or path.",
-            )
-        if archive and not self.sha256:
-            raise ValueError("an archive needs its hash.", "Add sha256, as sha256sum prints it.")
-        if self.git and not self.commit:
-            raise ValueError("a git source needs a commit.", "Add commit, with all 40 digits.")
-        return self
 
 
 class Feature(Table):
@@ -138,6 +103,7 @@ class Test(Table):
     script: str | None = None
     files: list[str] = Field(default=[])
     requires: list[RequirementText] = Field(default=[])
+    exempt: dict[str, str] = Field(default={})  # modules that work only in an app, and why
     timeout: Annotated[int, Field(gt=0)] = 600
 
 
@@ -181,7 +147,7 @@ class OtherVersion(Body):
 
 
 class RecipeFile(Body):
-    schema_: Literal[1]
+    schema_: Literal[1, 2]
     package: Package
     features: dict[Identifier, Feature] = Field(default={})
     versions: list[OtherVersion] = Field(default=[])

@@ -11,7 +11,8 @@ from pydantic import Field
 
 from wheelforge.catalog.bundled import bundled
 from wheelforge.catalog.documents import Table, load_document, parse_toml
-from wheelforge.catalog.schema import Sections, Source
+from wheelforge.catalog.schema import Sections
+from wheelforge.catalog.source import Source
 from wheelforge.catalog.values import AbiName, PythonVersion, Sha256
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import System
@@ -21,7 +22,7 @@ LOCK_FILE = "conda.lock.toml"
 
 
 @dataclass(frozen=True)
-class Kit:
+class CondaEnv:
     """conda-forge packages that are installed together, in a prefix of their own."""
 
     platform: str
@@ -123,22 +124,22 @@ class Toolchain:
     addons: Sequence[Addon]
     pins: Mapping[tuple[str, tuple[str, ...]], tuple[tuple[str, str], ...]]
 
-    def kit(self, specs: Sequence[str], platform: str = BUILD_PLATFORM) -> Kit:
+    def conda_env(self, specs: Sequence[str], platform: str = BUILD_PLATFORM) -> CondaEnv:
         ordered = tuple(sorted(set(specs)))
-        return Kit(platform, ordered, self.pins.get((platform, ordered), ()))
+        return CondaEnv(platform, ordered, self.pins.get((platform, ordered), ()))
 
     def addons_for(self, body: Sections) -> list[Addon]:
         wanted = {"rust": body.needs.rust, "bazel": body.build.driver == "bazel"}
         return [addon for addon in self.addons if wanted[addon.name]]
 
-    def tools_for(self, body: Sections, abi: str) -> Kit | None:
+    def tools_for(self, body: Sections, abi: str) -> CondaEnv | None:
         """What one build needs on the build machine, besides what all do."""
         specs = list(body.needs.tools)
         for addon in self.addons_for(body):
             specs += addon.declared.abis[abi].packages
         if body.build.driver == "bazel":
             specs.append(f"bazel={body.build.bazel}")
-        return self.kit(specs) if specs else None
+        return self.conda_env(specs) if specs else None
 
 
 @functools.cache
@@ -154,8 +155,8 @@ def load_toolchain(system: System) -> Toolchain:
         for name in ("rust", "bazel")
     ]
     pins = {
-        (kit["platform"], tuple(kit["specs"])): tuple(kit["packages"].items())
-        for kit in parse_toml(root / LOCK_FILE)["kits"]
+        (env["platform"], tuple(env["specs"])): tuple(env["packages"].items())
+        for env in parse_toml(root / LOCK_FILE)["kits"]
     }
     declared = load_document(root / system / "toolchain.toml", _SystemFile)
     return Toolchain(

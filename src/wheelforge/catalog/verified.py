@@ -8,13 +8,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from wheelforge.catalog.documents import SCHEMA, Table, load_document
+from wheelforge.catalog.documents import Table, load_document
 from wheelforge.system.atomic import write_text
 
 RECORDS_FILE = "verified.toml"
 
 
-class Record(Table):
+class VerifiedRecord(Table):
     version: str
     target: str
     api: int | None = None
@@ -35,15 +35,15 @@ class Record(Table):
 
 class _RecordsFile(Table):
     schema_: Literal[1]
-    verified: list[Record] = Field(default=[])
+    verified: list[VerifiedRecord] = Field(default=[])
 
 
-def read_records(folder: Path) -> list[Record]:
+def read_records(folder: Path) -> list[VerifiedRecord]:
     path = folder / RECORDS_FILE
     return load_document(path, _RecordsFile).verified if path.is_file() else []
 
 
-def add_record(folder: Path, record: Record) -> None:
+def add_record(folder: Path, record: VerifiedRecord) -> None:
     """Replace the record of the same build, if there is one. The caller holds a lock."""
     import tomlkit
 
@@ -53,5 +53,5 @@ def add_record(folder: Path, record: Record) -> None:
         key=lambda each: each.subject,
     )
     tables = [each.model_dump(by_alias=True, exclude_none=True) for each in records]
-    text = tomlkit.dumps({"schema": SCHEMA, "verified": tables})
+    text = tomlkit.dumps({"schema": 1, "verified": tables})
     write_text(folder / RECORDS_FILE, f"# Written by wheelforge build.\n{text}")

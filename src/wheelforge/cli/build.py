@@ -5,9 +5,9 @@ import sys
 import click
 
 from wheelforge.cli.options import build_options, json_option
-from wheelforge.run.options import Options
-from wheelforge.run.pipeline import run_plan
-from wheelforge.run.request import load_plan
+from wheelforge.execute.pipeline import run_plan
+from wheelforge.request.options import Options
+from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
 from wheelforge.ui.builds import show_outcomes, warn_of_untested
 from wheelforge.ui.console import print_json
@@ -29,18 +29,18 @@ def command(options: Options, detach: bool, check_reproducible: bool, as_json: b
 
     SPEC is a requirement (name, name==1.2.3), or the path of a project or sdist.
     """
-    with Store() as store, watching() as reporter:
-        plan = load_plan(options, store, reporter)
+    with Store(offline=options.offline) as store, watching() as reporter:
+        plan = make_plan(options, store, reporter)
         if not options.keep_going:
             plan.refuse_unavailable()
         if detach:
             _detach(store, as_json)
             return 0
-        outcomes = run_plan(plan, store, reporter)
+        outcomes = run_plan(plan, options.settings, store, reporter)
         if check_reproducible and not any(outcome.error for outcome in outcomes):
-            from wheelforge.run import reproducing
+            from wheelforge.tools import reproduce
 
-            reproducing.check_reproducible(plan, outcomes, store, reporter)
+            reproduce.check_reproducible(plan, options.settings, outcomes, store, reporter)
     published = [step for step in steps_of(plan, lambda _: True) if not step.spec]
     if as_json:
         built = [outcome.as_json() for outcome in outcomes]
@@ -60,7 +60,7 @@ def command(options: Options, detach: bool, check_reproducible: bool, as_json: b
 
 
 def _detach(store: Store, as_json: bool) -> None:
-    from wheelforge.run.detached import start_detached_build
+    from wheelforge.tools.detach import start_detached_build
 
     group, output = start_detached_build([a for a in sys.argv[1:] if a != "--detach"], store)
     if as_json:

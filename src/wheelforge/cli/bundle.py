@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from wheelforge.cli.options import PATH, build_options, json_option
-from wheelforge.release.bundle import ARCHIVE, REPORT, SITE, Check, make_bundles
-from wheelforge.run.options import Options
+from wheelforge.release.bundle.make import ARCHIVE, REPORT, SITE, Check, make_bundles
+from wheelforge.request.options import Options
 from wheelforge.store.store import Store
 from wheelforge.ui.bundles import show_bundle, warn_if_untested
 from wheelforge.ui.console import print_json
@@ -28,7 +28,7 @@ def command(options: Options, script: Path | None, data: tuple[Path, ...], as_js
     They go in OUT/bundle/TARGET. --trim, which is `app` here, and --drop act on the bundle, not
     on its wheels.
     """
-    with Store() as store, watching() as reporter:
+    with Store(offline=options.offline) as store, watching() as reporter:
         bundles = list(make_bundles(options, Check(script, data), store, reporter))
     if as_json:
         paths = {"site_packages": SITE, "zip": ARCHIVE, "report": REPORT}

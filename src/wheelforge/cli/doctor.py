@@ -11,9 +11,9 @@ from wheelforge.cli.options import (
 )
 from wheelforge.core.errors import PrerequisiteError
 from wheelforge.core.findings import errors_in
-from wheelforge.run.doctor import examine
-from wheelforge.run.options import Options
+from wheelforge.request.options import Options
 from wheelforge.store.store import Store
+from wheelforge.tools.doctor import examine
 from wheelforge.ui.console import print_json, results
 from wheelforge.ui.messages import show_finding
 

@@ -4,8 +4,8 @@ import click
 
 from wheelforge.cli.options import build_options, json_option
 from wheelforge.core.sizes import format_size
-from wheelforge.release.fetch import fetch
-from wheelforge.run.options import Options
+from wheelforge.lock.gather import fetch
+from wheelforge.request.options import Options
 from wheelforge.store.store import Store
 from wheelforge.ui.console import print_json
 from wheelforge.ui.progress import watching

@@ -9,8 +9,8 @@ from wheelforge.catalog.schema import RecipeFile
 from wheelforge.cli.options import PATH, catalog_option, gathered, json_option
 from wheelforge.core.errors import InputError
 from wheelforge.core.findings import errors_in
-from wheelforge.run.linting import lint
-from wheelforge.run.options import Options
+from wheelforge.request.options import Options
+from wheelforge.tools.lint import lint
 from wheelforge.ui.console import print_json, results
 from wheelforge.ui.messages import show_finding
 from wheelforge.ui.tables import print_line

@@ -6,7 +6,7 @@ import click
 
 from wheelforge.catalog.recipes import Catalog, Recipe
 from wheelforge.cli.options import catalog_option, gathered, json_option
-from wheelforge.run.options import Options
+from wheelforge.request.options import Options
 from wheelforge.ui.console import print_json
 from wheelforge.ui.recipes import show_recipes
 

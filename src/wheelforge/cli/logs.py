@@ -6,9 +6,9 @@ from functools import partial
 import click
 
 from wheelforge.cli.options import complete_abi, complete_package
-from wheelforge.run.detached import is_running, latest_output
-from wheelforge.run.logs import find_logs, no_log_error, read_log
+from wheelforge.execute.logs import find_logs, no_log_error, read_log
 from wheelforge.store.store import Store
+from wheelforge.tools.detach import is_running, latest_output
 
 
 @click.command("logs")

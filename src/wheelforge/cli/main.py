@@ -78,8 +78,8 @@ def cli() -> None:
 def main(arguments: list[str] | None = None) -> NoReturn:
     # Imports make many objects and free none, so collecting as often as usual only slows the start.
     gc.set_threshold(100_000)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
+    for name in ("SIGTERM", "SIGHUP"):  # Windows has no SIGHUP
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
         status = cli.main(arguments, prog_name="wheelforge", standalone_mode=False)

@@ -5,11 +5,11 @@ import json
 import click
 
 from wheelforge.cli.options import build_options
+from wheelforge.execute.pipeline import run_plan
 from wheelforge.release.matrix.jobs import GITHUB_LIMIT, build_id, fit, only
 from wheelforge.release.matrix.selection import select_jobs
-from wheelforge.run.options import Options
-from wheelforge.run.pipeline import run_plan
-from wheelforge.run.request import load_plan
+from wheelforge.request.options import Options
+from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
 from wheelforge.ui.builds import warn_of_untested
 from wheelforge.ui.messages import show_error
@@ -51,19 +51,20 @@ def command(
     """
     if builds is not None:
         return _run(options, builds.split() or [builds])
-    with Store() as store, watching() as reporter:
+    with Store(offline=options.offline) as store, watching() as reporter:
         is_published = None
         if index:
             from wheelforge.release.matrix.published import published_on
 
             is_published = published_on(index, channel, reporter)
-        plan = load_plan(options, store, reporter)
+        plan = make_plan(options, store, reporter)
         plan.refuse_unavailable()
         jobs = select_jobs(
             plan,
             store,
             reporter,
             changed=changed,
+            lists=[*options.requirements, *filter(None, [options.lock_file])],
             is_published=is_published,
             keep_cached=keep_cached,
         )
@@ -72,8 +73,10 @@ def command(
 
 
 def _run(options: Options, ids: list[str]) -> int:
-    with Store() as store, watching() as reporter:
-        outcomes = run_plan(only(load_plan(options, store, reporter), ids), store, reporter)
+    with Store(offline=options.offline) as store, watching() as reporter:
+        outcomes = run_plan(
+            only(make_plan(options, store, reporter), ids), options.settings, store, reporter
+        )
     print(json.dumps({"packages": [{"id": build_id(o.spec), **o.as_json()} for o in outcomes]}))
     warn_of_untested(outcomes)
     errors = [outcome.error for outcome in outcomes if outcome.error]

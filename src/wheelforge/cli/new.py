@@ -8,9 +8,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from wheelforge.catalog.recipes import Catalog
 from wheelforge.cli.options import catalog_option, gathered
 from wheelforge.core.errors import InputError
-from wheelforge.run.options import Options
-from wheelforge.run.scaffold import bump_recipe, write_new_recipe
+from wheelforge.request.options import Options
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.store.store import Store
+from wheelforge.tools.new import bump_recipe, write_new_recipe
 from wheelforge.ui.progress import watching
 
 
@@ -31,5 +32,5 @@ def command(spec: str, bump: bool, options: Options) -> None:
     catalog = Catalog([folder for folder in (into, *options.catalog) if folder.exists()])
     with Store() as store, watching() as reporter:
         write = bump_recipe if bump else write_new_recipe
-        path = write(requirement, into, catalog, store, reporter)
+        path = write(requirement, into, catalog, Fetcher(store), reporter)
     click.echo(path)

@@ -49,6 +49,12 @@ android_options: tuple[Decorator, ...] = (
         help="Accept the NDK's licence, so that it is downloaded if none is found.",
     ),
     click.option(
+        "--accept-android-licenses",
+        is_flag=True,
+        envvar="WHEELFORGE_ACCEPT_ANDROID_LICENSES",
+        help="Accept the licences of the NDK and a system image, so that both can be downloaded.",
+    ),
+    click.option(
         "--target-python", metavar="FROM", help="Android's Python: official, source or a prefix."
     ),
     click.option(
@@ -113,6 +119,7 @@ _BUILD_OPTIONS: tuple[Decorator, ...] = (
         help="Use the libraries inside the wheels that a package needs, not second copies.",
     ),
     click.option("--test/--no-test", default=True, help="Run each wheel under qemu."),
+    click.option("--require-test", is_flag=True, help="Fail if a wheel could not be run."),
     click.option(
         "--keep-going", is_flag=True, help="After a failure, build all that still can be."
     ),
@@ -133,7 +140,7 @@ def gathered(*decorators: Decorator) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
         def gather(**given: Any) -> Any:
-            from wheelforge.run.options import Options, with_project_config
+            from wheelforge.request.options import Options, with_project_config
 
             names = [field.name for field in dataclasses.fields(Options) if field.name in given]
             options = Options(**{name: given.pop(name) for name in names})

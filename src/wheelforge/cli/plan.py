@@ -3,9 +3,9 @@ from __future__ import annotations
 import click
 
 from wheelforge.cli.options import build_options, json_option
-from wheelforge.run.options import Options
-from wheelforge.run.pipeline import is_cached
-from wheelforge.run.request import load_plan
+from wheelforge.execute.pipeline import is_cached
+from wheelforge.request.options import Options
+from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
 from wheelforge.ui.console import print_json
 from wheelforge.ui.plans import show_plan, steps_of
@@ -17,8 +17,8 @@ from wheelforge.ui.progress import watching
 @json_option
 def command(options: Options, as_json: bool) -> None:
     """Show what `build` would build, reuse or download, and why."""
-    with Store() as store, watching() as reporter:
-        plan = load_plan(options, store, reporter, sketch=True)
+    with Store(offline=options.offline) as store, watching() as reporter:
+        plan = make_plan(options, store, reporter, sketch=True)
         steps = steps_of(plan, lambda spec: is_cached(spec, store))
     if as_json:
         print_json({"packages": [step.as_json() for step in steps], "resolved": bool(plan.trees)})

@@ -6,10 +6,10 @@ import shutil
 import click
 
 from wheelforge.cli.options import build_options
-from wheelforge.run.options import Options
-from wheelforge.run.shell import enter, prepare_fresh, reopen
+from wheelforge.request.options import Options
 from wheelforge.store.store import Store
 from wheelforge.system.process import replace_process
+from wheelforge.tools.shell import enter, prepare_fresh, reopen
 from wheelforge.ui.progress import watching
 
 
@@ -22,7 +22,7 @@ def command(options: Options, key: str | None, script: str | None) -> None:
 
     Takes the arguments of build. Changes made there never reach a wheel: turn them into a patch.
     """
-    with Store() as store:
+    with Store(offline=options.offline) as store:
         with watching() as reporter:
             workspace = reopen(store, key) if key else prepare_fresh(options, store, reporter)
         # Without its start-up files, which would put the build machine's tools back on PATH.

@@ -15,9 +15,9 @@ from wheelforge.cli.options import (
     json_option,
 )
 from wheelforge.core.errors import PrerequisiteError, WorkError
-from wheelforge.run.options import Options
-from wheelforge.run.trials import Extras, try_wheels
+from wheelforge.request.options import Options
 from wheelforge.store.store import Store
+from wheelforge.tools.testing import Extras, run_wheels
 from wheelforge.ui.builds import show_verdict
 from wheelforge.ui.console import print_json
 from wheelforge.ui.messages import show_error
@@ -76,7 +76,7 @@ def command(
         raise click.UsageError("--cpu is for qemu. Leave it out to run on a device.")
     extras = Extras(script, arguments, requires, benchmark, device, timeout, cpu)
     with Store() as store, watching() as reporter:
-        verdicts = list(try_wheels(wheels, options, extras, store, reporter))
+        verdicts = list(run_wheels(wheels, options, extras, store, reporter))
     if as_json:
         print_json({"wheels": [{"file": str(w), **asdict(verdict)} for w, verdict in verdicts]})
     statuses = {0}

@@ -10,7 +10,7 @@ from typing import Any
 
 from wheelforge.buildenv.uv import uv_settings
 from wheelforge.catalog.documents import parse_toml
-from wheelforge.drivers.job import Job
+from wheelforge.drivers.context import BuildContext
 from wheelforge.system.atomic import write_text
 
 _LAUNCHER = Path(__file__).with_name("cibuildwheel_launcher.py")
@@ -19,12 +19,12 @@ _LEFT_TO_US = ("repair-wheel-command", "audit-command", "test-command")
 _SELECTORS = ("archs", "build", "enable", "skip")
 
 
-def build_with_cibuildwheel(job: Job) -> None:
+def build_with_cibuildwheel(context: BuildContext) -> None:
     import tomlkit
 
-    workspace, environment, target = job.workspace, job.environment, job.spec.target
+    workspace, environment, target = context.workspace, context.environment, context.spec.target
     config, plan = workspace.toolchain / "cibuildwheel.toml", workspace.toolchain / "cibw.json"
-    write_text(config, tomlkit.dumps({"tool": {"cibuildwheel": _configuration(job)}}))
+    write_text(config, tomlkit.dumps({"tool": {"cibuildwheel": _configuration(context)}}))
     assert environment.target_python
     places = {
         "build_python": str(workspace.build_python.resolve()),
@@ -35,7 +35,7 @@ def build_with_cibuildwheel(job: Job) -> None:
     pins = workspace.toolchain / "constraints.txt"
     write_text(pins, "\n".join(environment.python.constraints))
     env = {
-        **uv_settings(environment.python.store),
+        **uv_settings(environment.python.fetcher),
         "UV_VENV_SEED": "1",  # projects' own commands call pip
         "UV_CONSTRAINT": pins.as_uri(),
         "UV_FIND_LINKS": workspace.wheels.as_uri(),
@@ -45,18 +45,18 @@ def build_with_cibuildwheel(job: Job) -> None:
     }
     only = f"{target.python_tag}-android_{target.abi.tag_arch}"
     options = [f"--only={only}", f"--config-file={config}", f"--output-dir={workspace.out}"]
-    job.run([sys.executable, "-P", _LAUNCHER, plan, *options, *job.arguments], env=env)
+    context.run([sys.executable, "-P", _LAUNCHER, plan, *options, *context.arguments], env=env)
 
 
-def _configuration(job: Job) -> dict[str, Any]:
+def _configuration(context: BuildContext) -> dict[str, Any]:
     """The project's own, and over it the recipe's."""
-    pyproject = job.project / "pyproject.toml"
+    pyproject = context.project / "pyproject.toml"
     tools = (parse_toml(pyproject) if pyproject.is_file() else {}).get("tool", {})
     own = {k: value for k, value in tools.get("cibuildwheel", {}).items() if k not in _SELECTORS}
-    build = job.spec.body.build
-    settings = {key: job.fill(values) for key, values in build.settings.items()}
-    environ = {"ANDROID_API_LEVEL": job.variable("api")}
-    environ |= {name: job.environment.environ[name] for name in build.env}
+    build = context.spec.body.build
+    settings = {key: context.fill(values) for key, values in build.settings.items()}
+    environ = {"ANDROID_API_LEVEL": context.variable("api")}
+    environ |= {name: context.environment.environ[name] for name in build.env}
     ours = {
         "select": "*",
         "inherit": {"config-settings": "append", "environment": "append"},

@@ -3,64 +3,68 @@
 from __future__ import annotations
 
 from wheelforge.buildenv.prefixes import INSTALL_PREFIX
-from wheelforge.drivers.job import Job
+from wheelforge.drivers.context import BuildContext
 from wheelforge.system.atomic import remove
 
 
-def build_with_cmake(job: Job) -> None:
-    build, recipe = job.workspace.build, job.spec.body.build
+def build_with_cmake(context: BuildContext) -> None:
+    build, recipe = context.workspace.build, context.spec.body.build
     configure = [
-        *("cmake", "-S", str(job.project), "-B", str(build), "-G", "Ninja"),
+        *("cmake", "-S", str(context.project), "-B", str(build), "-G", "Ninja"),
         *("-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_INSTALL_LIBDIR=lib"),
         f"-DCMAKE_INSTALL_PREFIX={INSTALL_PREFIX}",
-        f"-DCMAKE_TOOLCHAIN_FILE={job.variable('cmake_toolchain')}",
+        f"-DCMAKE_TOOLCHAIN_FILE={context.variable('cmake_toolchain')}",
     ]
-    _configure_once(job, [*configure, *job.arguments])
-    job.run(["ninja", "-C", build, f"-j{job.variable('jobs')}", *recipe.targets])
+    _configure_once(context, [*configure, *context.arguments])
+    context.run(["ninja", "-C", build, f"-j{context.variable('jobs')}", *recipe.targets])
     if recipe.install_targets:
-        job.run(["ninja", "-C", build, *recipe.install_targets], env=_destination(job))
-    elif job.spec.is_library:
-        job.run(["cmake", "--install", build], env=_destination(job))
+        context.run(["ninja", "-C", build, *recipe.install_targets], env=_destination(context))
+    elif context.spec.is_library:
+        context.run(["cmake", "--install", build], env=_destination(context))
 
 
-def build_with_meson(job: Job) -> None:
-    build = job.workspace.build
-    job.workspace.once("meson", lambda: job.environment.python.install([job.spec.toolchain.meson]))
+def build_with_meson(context: BuildContext) -> None:
+    build = context.workspace.build
+    context.workspace.once(
+        "meson", lambda: context.environment.python.install([context.spec.toolchain.meson])
+    )
     configure = [
-        *("meson", "setup", str(build), str(job.project)),
+        *("meson", "setup", str(build), str(context.project)),
         *("--buildtype=release", "--wrap-mode=nodownload", "--libdir=lib"),
         f"--prefix={INSTALL_PREFIX}",
-        f"--cross-file={job.variable('meson_cross')}",
+        f"--cross-file={context.variable('meson_cross')}",
     ]
-    _configure_once(job, [*configure, *job.arguments])
-    job.run(["ninja", "-C", build, f"-j{job.variable('jobs')}", *job.spec.body.build.targets])
-    if job.spec.is_library:
-        job.run(["meson", "install", "-C", build, "--no-rebuild"], env=_destination(job))
+    _configure_once(context, [*configure, *context.arguments])
+    context.run(
+        ["ninja", "-C", build, f"-j{context.variable('jobs')}", *context.spec.body.build.targets]
+    )
+    if context.spec.is_library:
+        context.run(["meson", "install", "-C", build, "--no-rebuild"], env=_destination(context))
 
 
-def build_with_autotools(job: Job) -> None:
-    build, recipe = job.workspace.build, job.spec.body.build
+def build_with_autotools(context: BuildContext) -> None:
+    build, recipe = context.workspace.build, context.spec.body.build
     configure = [
         # A relative path keeps the work folder's name out of the binaries and of the cache keys.
-        *("sh", f"../{(job.project / 'configure').relative_to(job.workspace.root)}"),
-        *("--build=x86_64-pc-linux-gnu", f"--host={job.variable('triple')}"),
+        *("sh", f"../{(context.project / 'configure').relative_to(context.workspace.root)}"),
+        *("--build=x86_64-pc-linux-gnu", f"--host={context.variable('triple')}"),
         *(f"--prefix={INSTALL_PREFIX}", f"--libdir={INSTALL_PREFIX}/lib"),
     ]
-    _configure_once(job, [*configure, *job.arguments])
-    job.run(["make", f"-j{job.variable('jobs')}", *recipe.targets], cwd=build)
-    if install := recipe.install_targets or ["install"] * job.spec.is_library:
-        job.run(["make", f"DESTDIR={job.workspace.out}", *install], cwd=build)
+    _configure_once(context, [*configure, *context.arguments])
+    context.run(["make", f"-j{context.variable('jobs')}", *recipe.targets], cwd=build)
+    if install := recipe.install_targets or ["install"] * context.spec.is_library:
+        context.run(["make", f"DESTDIR={context.workspace.out}", *install], cwd=build)
 
 
-def _configure_once(job: Job, command: list[str]) -> None:
+def _configure_once(context: BuildContext, command: list[str]) -> None:
     def configure() -> None:
         # What an interrupted configure left may hold the results of probes that were killed.
-        remove(job.workspace.build)
-        job.workspace.build.mkdir()
-        job.run(command, cwd=job.workspace.build)
+        remove(context.workspace.build)
+        context.workspace.build.mkdir()
+        context.run(command, cwd=context.workspace.build)
 
-    job.workspace.once("configure", configure)
+    context.workspace.once("configure", configure)
 
 
-def _destination(job: Job) -> dict[str, str]:
-    return {"DESTDIR": str(job.workspace.out)}
+def _destination(context: BuildContext) -> dict[str, str]:
+    return {"DESTDIR": str(context.workspace.out)}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wheelforge.buildenv.crossenv import HOOK_SWITCH
 from wheelforge.core.errors import InputError, WorkError
-from wheelforge.drivers.job import Job
+from wheelforge.drivers.context import BuildContext
 from wheelforge.system.atomic import remove, write_text
 
 Settings = dict[str, list[str]]
@@ -18,69 +18,73 @@ _CONFIG_TOOLS = ("numpy-config", "pybind11-config", "pythran-config")
 _CYTHON_LAUNCHER = Path(__file__).with_name("cython_launcher.py")
 
 
-def build_with_pep517(job: Job) -> None:
+def build_with_pep517(context: BuildContext) -> None:
     import build
 
     def runner(
         cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
     ) -> None:
         # maturin asks Cargo for the target, and from 1.17 refuses a Python that poses as Android's.
-        hook = {} if _backend(job.project) == "maturin" else {HOOK_SWITCH: "1"}
-        job.run(cmd, cwd=Path(cwd) if cwd else None, env={**(extra_environ or {}), **hook})
+        hook = {} if _backend(context.project) == "maturin" else {HOOK_SWITCH: "1"}
+        context.run(cmd, cwd=Path(cwd) if cwd else None, env={**(extra_environ or {}), **hook})
 
-    python = job.environment.python
+    python = context.environment.python
     try:
-        builder = build.ProjectBuilder(job.project, str(job.workspace.build_python), runner)
-        settings = {key: v[0] if len(v) == 1 else v for key, v in _settings(job).items()}
+        builder = build.ProjectBuilder(context.project, str(context.workspace.build_python), runner)
+        settings = {key: v[0] if len(v) == 1 else v for key, v in _settings(context).items()}
 
         def install_requirements() -> None:
             python.install(builder.build_system_requires)
             python.install(builder.get_requires_for_build("wheel", settings))
 
-        job.workspace.once("backend", install_requirements)
-        _cache_cython(job)
-        _discard_unfinished_output(job)
-        builder.build("wheel", job.workspace.out, settings)
+        context.workspace.once("backend", install_requirements)
+        _cache_cython(context)
+        _discard_unfinished_output(context)
+        builder.build("wheel", context.workspace.out, settings)
     except build.BuildBackendException as error:
         if isinstance(error.exception, WorkError):
             raise error.exception from None
-        raise WorkError(f"The build backend of {job.spec.name} cannot be used: {error}") from error
+        raise WorkError(
+            f"The build backend of {context.spec.name} cannot be used: {error}"
+        ) from error
     except (build.BuildException, build.BuildSystemTableValidationError) as error:
         remedy = "Name a folder or sdist with a valid pyproject.toml or a setup.py."
-        raise InputError(f"{job.spec.name} cannot be built: {error}", remedy) from error
+        raise InputError(f"{context.spec.name} cannot be built: {error}", remedy) from error
 
 
-def _settings(job: Job) -> Settings:
+def _settings(context: BuildContext) -> Settings:
     """What the backend must be told in order to cross-compile and to resume; then the recipe's."""
-    build, jobs = str(job.workspace.build), job.variable("jobs")
+    build, jobs = str(context.workspace.build), context.variable("jobs")
     known: dict[str, Settings] = {
         "mesonpy": {
             "build-dir": [build],
-            "setup-args": [f"--cross-file={file}" for file in _meson_cross_files(job)],
+            "setup-args": [f"--cross-file={file}" for file in _meson_cross_files(context)],
             "compile-args": [f"-j{jobs}"],
         },
         "scikit_build_core.build": {"build-dir": [build], "install.strip": ["false"]},
     }
-    settings = known.get(_backend(job.project), {})
-    for key, values in job.spec.body.build.settings.items():
+    settings = known.get(_backend(context.project), {})
+    for key, values in context.spec.body.build.settings.items():
         earlier = settings.get(key, []) if key.endswith("-args") else []
-        settings[key] = earlier + job.fill(values)
+        settings[key] = earlier + context.fill(values)
     return settings
 
 
-def _meson_cross_files(job: Job) -> list[str]:
+def _meson_cross_files(context: BuildContext) -> list[str]:
     """When it cross-compiles, Meson asks a build requirement for its headers only if told to."""
-    file = job.workspace.toolchain / "requirements.ini"
+    file = context.workspace.toolchain / "requirements.ini"
     write_text(file, "\n".join(["[binaries]", *(f"{name} = '{name}'" for name in _CONFIG_TOOLS)]))
-    return [job.variable("meson_cross"), str(file)]
+    return [context.variable("meson_cross"), str(file)]
 
 
-def _cache_cython(job: Job) -> None:
+def _cache_cython(context: BuildContext) -> None:
     """For Meson and CMake, which run the `cython` that is first on PATH."""
-    workspace, program = job.workspace, job.workspace.toolchain / "bin" / "cython"
+    workspace, program = context.workspace, context.workspace.toolchain / "bin" / "cython"
     remove(program)
-    if (workspace.venv / "bin/cython").exists() and "CCACHE_DISABLE" not in job.environment.environ:
-        cache = job.environment.python.store.folder("cython")
+    if (
+        workspace.venv / "bin/cython"
+    ).exists() and "CCACHE_DISABLE" not in context.environment.environ:
+        cache = context.environment.python.fetcher.store.folder("cython")
         command = (workspace.build_python, "-P", _CYTHON_LAUNCHER, cache, workspace.root)
         write_text(program, f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
         program.chmod(0o755)
@@ -92,8 +96,8 @@ def _backend(project: Path) -> str:
     return str(table.get("build-system", {}).get("build-backend", ""))
 
 
-def _discard_unfinished_output(job: Job) -> None:
+def _discard_unfinished_output(context: BuildContext) -> None:
     """setuptools trusts any file newer than its source, even one that a kill left half written."""
     for pattern in ("lib.*", "bdist.*"):
-        for leftover in job.project.glob(f"build/{pattern}"):
+        for leftover in context.project.glob(f"build/{pattern}"):
             remove(leftover)

@@ -116,7 +116,7 @@ class TargetPlanner:
         if isinstance(choice, LocalPath):
             return choice
         if choice == "conda" and (platform := self.toolchain.abi.conda_platform):
-            return toolchain.kit(offered.conda, platform)
+            return toolchain.conda_env(offered.conda, platform)
         if choice == "conda" and not offered.source:
             raise UnsupportedError(
                 f"There is no Python {target.python} for {target.abi.name}: conda-forge has none, "
@@ -187,11 +187,13 @@ class TargetPlanner:
         return ToolchainSpec(
             identity=tools.description if tools.compiler else self._choices.ndk_identity,
             abi=tools,
-            compiler=toolchain.kit(tools.compiler) if tools.compiler else None,
-            tools=toolchain.kit(toolchain.common.tools),
-            build_python=toolchain.kit(toolchain.common.python[self._target.python]),
+            compiler=toolchain.conda_env(tools.compiler) if tools.compiler else None,
+            tools=toolchain.conda_env(toolchain.common.tools),
+            build_python=toolchain.conda_env(toolchain.common.python[self._target.python]),
             meson=toolchain.common.meson,
-            emulator=toolchain.kit(tools.emulator.packages) if tools.emulator.packages else None,
+            emulator=toolchain.conda_env(tools.emulator.packages)
+            if tools.emulator.packages
+            else None,
             runtimes=tuple(toolchain.declared.runtimes),
             templates=toolchain.templates[abi],
         )

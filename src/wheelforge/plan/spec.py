@@ -11,8 +11,9 @@ from typing import Any, Literal
 
 from wheelforge import __version__
 from wheelforge.catalog.recipes import ESTIMATES
-from wheelforge.catalog.schema import Body, Package, Source
-from wheelforge.catalog.toolchains import AbiTools, Kit, OfficialPython, Runtime
+from wheelforge.catalog.schema import Body, Package
+from wheelforge.catalog.source import Source
+from wheelforge.catalog.toolchains import AbiTools, CondaEnv, OfficialPython, Runtime
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import Target
 
@@ -34,11 +35,11 @@ FeatureValue = bool | str | LocalPath
 class ToolchainSpec:
     identity: str
     abi: AbiTools
-    compiler: Kit | None  # None where the NDK is the compiler
-    tools: Kit
-    build_python: Kit
+    compiler: CondaEnv | None  # None where the NDK is the compiler
+    tools: CondaEnv
+    build_python: CondaEnv
     meson: str
-    emulator: Kit | None
+    emulator: CondaEnv | None
     runtimes: tuple[Runtime, ...]
     templates: Mapping[str, str] = field(repr=False)
 
@@ -61,7 +62,7 @@ class BuildSpec:
     features: Mapping[str, FeatureValue]
     checkout: LocalPath | None
     toolchain: ToolchainSpec = field(repr=False)
-    tools: Kit | None
+    tools: CondaEnv | None
     python: TargetPython | None = field(repr=False)  # None for a library
     libraries: tuple[BuildSpec, ...] = field(repr=False)
     wheels: tuple[BuildSpec, ...] = field(repr=False)
@@ -199,14 +200,14 @@ class BuildSpec:
 
 
 # From conda-forge, an official archive, a prefix of the user's, or built from source.
-TargetPython = Kit | OfficialPython | LocalPath | BuildSpec
+TargetPython = CondaEnv | OfficialPython | LocalPath | BuildSpec
 
 
 def _pin(value: FeatureValue | TargetPython | None) -> bool | str | None:
     match value:
         case LocalPath():
             return value.digest
-        case Kit() | BuildSpec():
+        case CondaEnv() | BuildSpec():
             return value.key
         case OfficialPython():
             return value.sha256

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from wheelforge.catalog.lock import UPDATE_REMEDY
 from wheelforge.core.errors import InputError, suggest
-from wheelforge.resolve.lock import UPDATE_REMEDY
-from wheelforge.resolve.needs import Candidate, Need
-from wheelforge.resolve.offers import Offers
+from wheelforge.plan.packages import Candidate
+from wheelforge.resolve.finder import CandidateFinder
+from wheelforge.resolve.needs import Need
 
 _SHOWN = 12
 
 
 def explain_conflict(
-    causes: Sequence[tuple[Need, Candidate | None]], constraints: Sequence[Need], offers: Offers
+    causes: Sequence[tuple[Need, Candidate | None]],
+    constraints: Sequence[Need],
+    finder: CandidateFinder,
 ) -> InputError:
     name, where = causes[0][0].name, causes[0][0].where
     needs = [need for need, _ in causes if need.name == name]
@@ -23,17 +26,17 @@ def explain_conflict(
     asks = [f"{_asker(need, parent)} needs {need}" for need, parent in causes][:_SHOWN]
     asks += [f"{limit.where} allows only {limit}" for limit in limits]
     detail = "\n".join(dict.fromkeys(asks))
-    if offers.published.lock:
-        message = f"{at}The lock file has no {name} that fits {offers.target.label}."
+    if finder.published.lock:
+        message = f"{at}The lock file has no {name} that fits {finder.target.label}."
         return InputError(message, UPDATE_REMEDY, detail=detail)
-    recipe, releases = offers.policy.recipe(name), offers.published.releases(name)
+    recipe, releases = finder.policy.recipe(name), finder.published.releases(name)
     if not recipe and not releases:
         return InputError(
             f"{at}Unknown package '{name}': it has no recipe, and the index does not know it.",
-            suggest(name, offers.policy.catalog.names),
+            suggest(name, finder.policy.catalog.names),
         )
     unhashed = [replace(need, hashes=frozenset()) for need in (*needs, *limits)]
-    if any(need.hashes for need in (*needs, *limits)) and offers.candidates(name, unhashed):
+    if any(need.hashes for need in (*needs, *limits)) and finder.candidates(name, unhashed):
         return InputError(
             f"{at}No file of {needs[0]} has one of the hashes given.",
             "If you changed the version, update the hashes. If not, the index holds other bytes "
@@ -43,7 +46,7 @@ def explain_conflict(
     known = [f"Its recipe has {', '.join(recipe.versions)}."] if recipe else []
     known += [f"The newest releases are {', '.join(newest)}."] if newest else []
     return InputError(
-        f"{at}No version of {name} for Python {offers.target.python} meets all that is asked.",
+        f"{at}No version of {name} for Python {finder.target.python} meets all that is asked.",
         " ".join(["Loosen one of these.", *known]),
         detail=detail,
     )

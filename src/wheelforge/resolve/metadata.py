@@ -21,9 +21,10 @@ from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_value
 from wheelforge.formats.wheel import WheelFile
 from wheelforge.formats.wheel_name import BadWheelError
+from wheelforge.plan.indexes import IndexFile
 from wheelforge.sources.downloads import fetch_listed
-from wheelforge.sources.index import File
-from wheelforge.store.store import Facts, Store
+from wheelforge.sources.fetcher import Fetcher
+from wheelforge.store.store import Facts
 from wheelforge.system import http
 
 _WORTH_RANGES = 1 << 20
@@ -35,17 +36,20 @@ _DESCRIPTION = re.compile(
 _UNREADABLE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError)
 
 
-def requirements_of(file: File, store: Store, reporter: Reporter) -> list[str] | None:
+def requirements_of(file: IndexFile, fetcher: Fetcher, reporter: Reporter) -> list[str] | None:
     """The file's Requires-Dist. None for an sdist that tells only when it is built."""
 
     def read(_: Path | None = None) -> Facts:
-        if file.is_wheel and (text := _served_metadata(file) or _remote_metadata(file)):
+        if file.is_wheel and (
+            text := _served_metadata(file, fetcher.network)
+            or _remote_metadata(file, fetcher.network)
+        ):
             return {"label": file.name, "requires": _requires_dist(text)}
-        path, _sha256 = fetch_listed(store, file, reporter)
+        path, _sha256 = fetch_listed(fetcher, file, reporter)
         return {"label": file.name, "requires": local_requirements(path, is_wheel=file.is_wheel)}
 
     key = hash_value(["requires", file.sha256])
-    facts = store.ensure("lookups", key, read).facts if file.sha256 else read()
+    facts = fetcher.store.ensure("lookups", key, read).facts if file.sha256 else read()
     requires: list[str] | None = facts["requires"]
     return requires
 
@@ -69,27 +73,30 @@ def _requires_dist(text: str) -> list[str]:
     return HeaderParser().parsestr(text).get_all("Requires-Dist", [])
 
 
-def _served_metadata(file: File) -> str | None:
+def _served_metadata(file: IndexFile, network: http.Network) -> str | None:
     if not (file.has_metadata and file.url.startswith("http")):
         return None
-    response = http.get(re.sub(r"(\?|$)", r".metadata\1", file.url, count=1), {})
+    response = network.get(re.sub(r"(\?|$)", r".metadata\1", file.url, count=1), {})
     text = response.content.decode(errors="replace")
     return text if response.ok and "Metadata-Version" in text else None
 
 
-def _remote_metadata(file: File) -> str | None:
+def _remote_metadata(file: IndexFile, network: http.Network) -> str | None:
     """Reads a large wheel's directory and METADATA alone, if its server gives out ranges."""
     if not (file.url.startswith("http") and file.size and file.size > _WORTH_RANGES):
         return None
     with contextlib.suppress(OSError, StopIteration, *_UNREADABLE):
-        archive = zipfile.ZipFile(io.BufferedReader(_RemoteFile(file.url, file.size), _BLOCK))
+        archive = zipfile.ZipFile(
+            io.BufferedReader(_RemoteFile(file.url, file.size, network), _BLOCK)
+        )
         name = next(filter(_METADATA.fullmatch, archive.namelist()))
         return archive.read(name).decode(errors="replace")
     return None
 
 
 class _RemoteFile(io.RawIOBase):
-    def __init__(self, url: str, size: int) -> None:
+    def __init__(self, url: str, size: int, network: http.Network) -> None:
+        self._network = network
         self._url, self._size, self._at = url, size, 0
         self._start, self._held = 0, b""
 
@@ -111,7 +118,7 @@ class _RemoteFile(io.RawIOBase):
             # A zip is read from its end backwards, so take what lies before as well.
             self._start = max(0, self._at - _BLOCK)
             headers = {"Range": f"bytes={self._start}-{end - 1}", "Accept-Encoding": "identity"}
-            with http.get(self._url, headers, stream=True) as response:
+            with self._network.get(self._url, headers, stream=True) as response:
                 if response.status_code != 206:
                     raise OSError("the server gives out no ranges")
                 self._held = response.content

@@ -1,21 +1,13 @@
-"""What is asked for, and what each package turns out to be."""
+"""What is asked for."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import Version
-
-from wheelforge.catalog.recipes import Recipe
-from wheelforge.sources.index import File
-
-Origin = Literal["pure", "prebuilt", "recipe", "generic", "unavailable"]
 
 
 @dataclass(frozen=True)
@@ -46,33 +38,3 @@ class Need:
 
     def __str__(self) -> str:
         return f"{self.name}{self.specifier}"
-
-
-@dataclass(frozen=True)
-class Candidate:
-    name: str
-    version: Version
-    origin: Origin
-    reason: str = field(compare=False)
-    file: File | None = None  # the wheel to use, or the sdist to build
-    recipe: Recipe | None = field(default=None, compare=False, repr=False)
-    cpu_minutes: float | None = field(default=None, compare=False)  # a guess, for a generic build
-
-
-@dataclass(frozen=True)
-class Package:
-    """One package of a resolved tree."""
-
-    chosen: Candidate
-    requires: Sequence[str]  # the names of its dependencies on this target
-    needed_by: Sequence[str]  # names of packages, and places in the user's files
-    declared: Sequence[str] | None  # its Requires-Dist, for every target; None if unknown
-    wheel: Path | None = None  # a published one, in the store
-
-    @property
-    def name(self) -> str:
-        return self.chosen.name
-
-    @property
-    def origin(self) -> Origin:
-        return self.chosen.origin

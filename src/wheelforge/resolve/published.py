@@ -13,19 +13,20 @@ from typing import Any, TypeVar, cast
 from packaging.version import Version
 
 from wheelforge import __version__
+from wheelforge.catalog.lock import Lock
 from wheelforge.catalog.recipes import Recipe
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_value
 from wheelforge.formats.wheel import WheelFile
 from wheelforge.formats.wheel_name import BadWheelError
-from wheelforge.resolve.lock import Lock
+from wheelforge.plan.indexes import IndexFile
 from wheelforge.resolve.metadata import local_requirements, requirements_of
 from wheelforge.sources.downloads import fetch_listed
-from wheelforge.sources.index import File, project_files
-from wheelforge.store.store import Store
+from wheelforge.sources.fetcher import Fetcher
+from wheelforge.sources.index import project_files
 
 T = TypeVar("T")
-Releases = Mapping[Version, Sequence[File]]
+Releases = Mapping[Version, Sequence[IndexFile]]
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,9 @@ class Vetted:
 
 
 class Published:
-    def __init__(self, store: Store, reporter: Reporter, lock: Lock | None = None) -> None:
-        self._store, self._reporter, self.lock = store, reporter, lock
-        self.direct: dict[str, list[File]] = {}  # named by path or address: no other will do
+    def __init__(self, fetcher: Fetcher, reporter: Reporter, lock: Lock | None = None) -> None:
+        self._fetcher, self._reporter, self.lock = fetcher, reporter, lock
+        self.direct: dict[str, list[IndexFile]] = {}  # named by path or address: no other will do
         self._answers: dict[Hashable, Future[Any]] = {}
         self._guard = threading.Lock()
 
@@ -49,7 +50,7 @@ class Published:
             grouped = defaultdict(list)
             for file in self._files(name):
                 grouped[file.version].append(file)
-            found: dict[Version, list[File]] = defaultdict(list)
+            found: dict[Version, list[IndexFile]] = defaultdict(list)
             for text, files in grouped.items():
                 found[Version(text)] += files
             order = sorted(found, key=lambda v: (Version(v.public), not v.local, v), reverse=True)
@@ -57,7 +58,7 @@ class Published:
 
         return self._once(("releases", name), ask)
 
-    def requires(self, name: str, version: Version, file: File | None) -> list[str] | None:
+    def requires(self, name: str, version: Version, file: IndexFile | None) -> list[str] | None:
         """Without a wheel of its own, a release is described by one for another platform."""
 
         def ask() -> list[str] | None:
@@ -66,7 +67,7 @@ class Published:
             files = [file] if file and file.is_wheel else self.releases(name).get(version, ())
             if not (source := min(files, key=_cost_of_reading, default=None)):
                 return None
-            return requirements_of(source, self._store, self._reporter)
+            return requirements_of(source, self._fetcher, self._reporter)
 
         return self._once(("requires", name, version, file), ask)
 
@@ -80,40 +81,44 @@ class Published:
         if self.lock:
             return self.requires(recipe.name, version, None)
         key = hash_value(["recipe requires", recipe.name, str(version), source.sha256])
-        if known := self._store.get("lookups", key):
+        if known := self._fetcher.store.get("lookups", key):
             return list(known.facts["requires"])
         requires = self.requires(recipe.name, version, None)
         if requires is not None:
-            self._store.ensure(
+            self._fetcher.store.ensure(
                 "lookups", key, lambda _: {"label": recipe.name, "requires": requires}
             )
         return requires
 
-    def hashed(self, file: File) -> File:
+    def hashed(self, file: IndexFile) -> IndexFile:
         """With its hash, even if that takes a download."""
         if file.sha256:
             return file
-        fetched = self._once(file, lambda: fetch_listed(self._store, file, self._reporter))
+        fetched = self._once(file, lambda: fetch_listed(self._fetcher, file, self._reporter))
         return file._replace(sha256=fetched[1])
 
-    def vetted(self, file: File) -> Vetted:
+    def vetted(self, file: IndexFile) -> Vetted:
         def ask() -> Vetted:
-            path, sha256 = fetch_listed(self._store, file, self._reporter)
+            path, sha256 = fetch_listed(self._fetcher, file, self._reporter)
             key = hash_value(["vetted", sha256, file.name, __version__])
-            entry = self._store.ensure(
+            entry = self._fetcher.store.ensure(
                 "lookups", key, lambda _: {"label": file.name, "objection": _objection(path)}
             )
             return Vetted(path, sha256, entry.facts["objection"])
 
         return self._once(("vetted", file), ask)
 
-    def _files(self, name: str) -> list[File]:
+    def _files(self, name: str) -> list[IndexFile]:
         if direct := self.direct.get(name):
-            locked = {file.name: file.sha256 for file in self.lock.files(name)} if self.lock else {}
+            locked = (
+                {file.name: file.sha256 for file in _locked_files(self.lock, name)}
+                if self.lock
+                else {}
+            )
             return [file._replace(sha256=file.sha256 or locked.get(file.name)) for file in direct]
         if self.lock:
-            return self.lock.files(name)
-        return project_files(name, self._store, self._reporter)
+            return _locked_files(self.lock, name)
+        return project_files(name, self._fetcher, self._reporter)
 
     def _once(self, question: Hashable, ask: Callable[[], T]) -> T:
         mine: Future[T] = Future()
@@ -127,7 +132,16 @@ class Published:
         return cast(T, answer.result())
 
 
-def _cost_of_reading(file: File) -> tuple[bool, bool, bool, int]:
+def _locked_files(lock: Lock, name: str) -> list[IndexFile]:
+    return [
+        IndexFile(file, release.version, "", sha256)
+        for release in lock.packages
+        if release.name == name
+        for file, sha256 in release.files.items()
+    ]
+
+
+def _cost_of_reading(file: IndexFile) -> tuple[bool, bool, bool, int]:
     return not file.is_wheel, "manylinux" not in file.name, not file.has_metadata, file.size or 0
 
 

@@ -16,9 +16,9 @@ from packaging.utils import canonicalize_name
 
 from wheelforge.catalog.documents import Problem, invalid, parse_toml
 from wheelforge.core.errors import InputError, suggest
+from wheelforge.plan.indexes import PackageIndexes
 from wheelforge.resolve.needs import Line
 from wheelforge.sources.index import parse_filename
-from wheelforge.sources.supply import Supply
 from wheelforge.system.http import redact
 from wheelforge.system.text import read_text
 
@@ -43,7 +43,7 @@ _EXTRAS = re.compile(r"(.+?)(?:\[([\w\s,.-]*)\])?", re.DOTALL)
 class Requirements:
     lines: list[Line] = field(default_factory=list)
     constraints: list[Line] = field(default_factory=list)
-    supply: Supply = field(default_factory=Supply)
+    indexes: PackageIndexes = field(default_factory=PackageIndexes)
     pre: bool = False
     require_hashes: bool = False
     no_binary: set[str] = field(default_factory=set)  # names, or ":all:"
@@ -98,7 +98,7 @@ class _Reader:
                 self._add(text, where, written)
 
     def _apply(self, option: str, value: str, where: str) -> None:
-        found, supply = self.found, self.found.supply
+        found, indexes = self.found, self.found.indexes
         match option:
             case "--requirement":
                 self._include(value, self.lines, where)
@@ -107,15 +107,15 @@ class _Reader:
             case "--editable":
                 self._add(value if re.match(r"[./~]|.*:", value) else f"./{value}", where, value)
             case "--index-url":
-                found.supply = replace(supply, index=self._place(value, where))
+                found.indexes = replace(indexes, index=self._place(value, where))
             case "--extra-index-url":
-                extra = [*supply.extra_indexes, self._place(value, where)]
-                found.supply = replace(supply, extra_indexes=extra)
+                extra = [*indexes.extra_indexes, self._place(value, where)]
+                found.indexes = replace(indexes, extra_indexes=extra)
             case "--find-links":
-                links = [*supply.find_links, self._place(value, where)]
-                found.supply = replace(supply, find_links=links)
+                links = [*indexes.find_links, self._place(value, where)]
+                found.indexes = replace(indexes, find_links=links)
             case "--no-index":
-                found.supply = replace(supply, no_index=True)
+                found.indexes = replace(indexes, no_index=True)
             case "--pre":
                 found.pre = True
             case "--require-hashes":

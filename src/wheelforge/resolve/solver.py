@@ -16,9 +16,10 @@ from packaging.version import Version
 
 from wheelforge.core.errors import InputError, WheelforgeError
 from wheelforge.core.events import Reporter
+from wheelforge.plan.packages import Candidate, ResolvedPackage
 from wheelforge.resolve.conflicts import explain_conflict
-from wheelforge.resolve.needs import Candidate, Need, Package
-from wheelforge.resolve.offers import Offers
+from wheelforge.resolve.finder import CandidateFinder
+from wheelforge.resolve.needs import Need
 from wheelforge.system.process import stopping_all
 
 UNKNOWN_VERSION = Version("0")
@@ -29,14 +30,14 @@ _MOST_ROUNDS = 2000
 def resolve(
     roots: Sequence[Need],
     constraints: Sequence[Need],
-    offers: Offers,
+    finder: CandidateFinder,
     reporter: Reporter,
     built: Mapping[tuple[str, Version], Sequence[str]] | None = None,
-) -> list[Package]:
+) -> list[ResolvedPackage]:
     """Dependencies first. `built` holds what wheels of our own turned out to require."""
     with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
         try:
-            return _Tree(roots, constraints, offers, built or {}, pool, reporter).resolve()
+            return _Tree(roots, constraints, finder, built or {}, pool, reporter).resolve()
         except BaseException:
             with stopping_all():
                 pool.shutdown(cancel_futures=True)
@@ -48,18 +49,18 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
         self,
         roots: Sequence[Need],
         constraints: Sequence[Need],
-        offers: Offers,
+        finder: CandidateFinder,
         built: Mapping[tuple[str, Version], Sequence[str]],
         pool: ThreadPoolExecutor,
         reporter: Reporter,
     ) -> None:
-        self._offers, self._built, self._pool, self._reporter = offers, built, pool, reporter
+        self._finder, self._built, self._pool, self._reporter = finder, built, pool, reporter
         self._roots = self._wanted(roots)
         self._constraints = self._wanted(constraints)
         self._extras: dict[str, frozenset[str]] = defaultdict(frozenset)
         self._asked_ahead: set[str] = set()
 
-    def resolve(self) -> list[Package]:
+    def resolve(self) -> list[ResolvedPackage]:
         """Until the extras in use are known, and every chosen wheel has been vetted."""
         self._note_extras(self._roots)
         self._ask_ahead(self._roots)
@@ -112,16 +113,16 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
             return resolver.resolve(self._roots, _MOST_ROUNDS).mapping
         except resolvelib.ResolutionImpossible as error:
             causes = [(cause.requirement, cause.parent) for cause in error.causes]
-            raise explain_conflict(causes, self._constraints, self._offers) from None
+            raise explain_conflict(causes, self._constraints, self._finder) from None
         except resolvelib.ResolutionTooDeep:
             raise InputError(
-                f"No set of versions for {self._offers.target.label} was found in time.",
+                f"No set of versions for {self._finder.target.label} was found in time.",
                 "Give lower bounds, or exact versions, for the packages you use directly.",
             ) from None
 
     def _wanted(self, needs: Iterable[Need]) -> list[Need]:
         """Under the names of their recipes, and less what is to be left out."""
-        policy = self._offers.policy
+        policy = self._finder.policy
         renamed = (
             replace(need, name=recipe.name) if (recipe := policy.recipe(need.name)) else need
             for need in needs
@@ -130,19 +131,19 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
 
     def _candidates(self, name: str, needs: Sequence[Need]) -> list[Candidate]:
         limits = [constraint for constraint in self._constraints if constraint.name == name]
-        offers = self._offers
-        found = offers.candidates(name, [*needs, *limits])
+        finder = self._finder
+        found = finder.candidates(name, [*needs, *limits])
         # A name that the user typed is an error; one that a package needs is a finding.
         typed = any(root.name == name for root in self._roots)
-        if found or typed or offers.policy.recipe(name) or offers.published.releases(name):
+        if found or typed or finder.policy.recipe(name) or finder.published.releases(name):
             return found
-        where = "the lock file has no release of it" if offers.published.lock else "no index has it"
+        where = "the lock file has no release of it" if finder.published.lock else "no index has it"
         return [Candidate(name, UNKNOWN_VERSION, "unavailable", where)]
 
     def _declared(self, candidate: Candidate) -> Sequence[str] | None:
         if candidate.origin == "unavailable":
             return []
-        name, version, published = candidate.name, candidate.version, self._offers.published
+        name, version, published = candidate.name, candidate.version, self._finder.published
         if candidate.origin in ("recipe", "generic") and (name, version) in self._built:
             return self._built[name, version]
         if candidate.recipe:
@@ -150,9 +151,9 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
         return published.requires(name, version, candidate.file)
 
     def _dependencies(self, candidate: Candidate, extras: frozenset[str]) -> list[Need]:
-        compiled_against = map(Requirement, self._offers.recipe_needs(candidate))
+        compiled_against = map(Requirement, self._finder.recipe_needs(candidate))
         needs = [replace(Need.of(each), from_source=True) for each in compiled_against]
-        markers = self._offers.target.markers
+        markers = self._finder.target.markers
         for text in self._declared(candidate) or ():
             try:
                 requirement = Requirement(text)
@@ -192,12 +193,12 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
 
     def _reject_unfit(self, chosen: Iterable[Candidate]) -> bool:
         wheels = [c.file for c in chosen if c.file and c.file.is_wheel]
-        verdicts = zip(wheels, self._pool.map(self._offers.published.vetted, wheels), strict=True)
+        verdicts = zip(wheels, self._pool.map(self._finder.published.vetted, wheels), strict=True)
         unfit = {file: verdict.objection for file, verdict in verdicts if verdict.objection}
-        self._offers.rejected.update(unfit)
+        self._finder.rejected.update(unfit)
         return bool(unfit)
 
-    def _in_order(self, chosen: Mapping[str, Candidate]) -> list[Package]:
+    def _in_order(self, chosen: Mapping[str, Candidate]) -> list[ResolvedPackage]:
         """Only what the roots lead to: a release that was given up may have asked for extras."""
         extras: dict[str, frozenset[str]] = {}
         requires: dict[str, list[str]] = {}
@@ -220,12 +221,14 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
 
     def _package(
         self, chosen: Candidate, extras: frozenset[str], requires: Mapping[str, list[str]]
-    ) -> Package:
-        name, declared, wheel = chosen.name, self._declared(chosen), None
+    ) -> ResolvedPackage:
+        name, declared = chosen.name, self._declared(chosen)
         if chosen.file and chosen.file.is_wheel:
-            vetted = self._offers.published.vetted(chosen.file)
-            wheel = vetted.path
-            chosen = replace(chosen, file=chosen.file._replace(sha256=vetted.sha256))
+            vetted = self._finder.published.vetted(chosen.file)
+            chosen = replace(
+                chosen,
+                file=chosen.file._replace(sha256=vetted.sha256, size=vetted.path.stat().st_size),
+            )
         if declared is None:
             self._reporter.warn(f"what {name} requires is not known until it is built")
         elif chosen.origin != "unavailable":
@@ -236,4 +239,4 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
                 )
         places = [root.where or "the command" for root in self._roots if root.name == name]
         users = sorted(user for user in requires if name in requires[user])
-        return Package(chosen, requires[name], [*dict.fromkeys(places), *users], declared, wheel)
+        return ResolvedPackage(chosen, requires[name], [*dict.fromkeys(places), *users], declared)

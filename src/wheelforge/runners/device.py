@@ -14,7 +14,7 @@ from wheelforge.buildenv.provision import InstalledPython
 from wheelforge.core.hashing import hash_file, hash_value
 from wheelforge.core.targets import Target
 from wheelforge.runners.adb import Device
-from wheelforge.runners.qemu import NoRunnerError
+from wheelforge.runners.roots import NoRunnerError
 from wheelforge.system.process import Completed
 
 _HOME = PurePosixPath("/data/local/tmp/wheelforge")

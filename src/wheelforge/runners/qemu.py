@@ -9,28 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.buildenv.provision import Provisioner
-from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.hashing import hash_file, hash_value
-from wheelforge.core.targets import DEFAULT_API, Target
+from wheelforge.core.targets import Target
 from wheelforge.plan.spec import BuildSpec, TargetPython, ToolchainSpec
+from wheelforge.runners.roots import NoRunnerError, Root
 from wheelforge.store.store import Facts
 from wheelforge.system.isolation import with_low_process_ids
 from wheelforge.system.process import clean_environment, run
 
 _LAUNCHER = Path(__file__).with_name("launcher.c")
-
-
-class NoRunnerError(PrerequisiteError):
-    """Nothing here can run the target's code. A build goes on without its test, and says so."""
-
-
-@dataclass(frozen=True)
-class Root:
-    """The libraries of the system that is emulated."""
-
-    path: Path
-    description: str
-    library_path: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,35 +31,10 @@ def describe_runner(toolchain: ToolchainSpec, root: Root | None) -> str:
     return f"qemu {toolchain.abi.emulator.cpu}, {libraries}"
 
 
-def find_android_libraries(target: Target, chosen: str | None, provisioner: Provisioner) -> Root:
-    from wheelforge.runners.android_root import find_android_root, prepare_android_root
-
-    roots = provisioner.store.folder("roots")
-    source = chosen or find_android_root(target.abi, os.environ, roots, target.api or DEFAULT_API)
-    if not source:
-        raise NoRunnerError(
-            f"there is no Android root for {target.abi.name}",
-            "Pass --android-root a folder, an SDK system image, or `adb` for a connected device.",
-        )
-    try:
-        root = prepare_android_root(source, target.abi, roots, provisioner.reporter)
-    except (InputError, PrerequisiteError) as error:
-        if chosen:
-            raise
-        # Nobody named it for this build: WHEELFORGE_ANDROID_ROOT, say, serves only one ABI.
-        raise NoRunnerError(error.message.rstrip("."), error.remedy) from error
-    if root.api and target.api and root.api < target.api:
-        raise NoRunnerError(
-            f"it is for API {target.api}, and {source} has only API {root.api}",
-            "Pass --android-root the libraries of a newer Android.",
-        )
-    return Root(root.path, root.identity, root.library_path)
-
-
 def find_qemu(toolchain: ToolchainSpec, provisioner: Provisioner) -> Path:
     program = toolchain.abi.emulator.program
     if toolchain.emulator:
-        return provisioner.kit(toolchain.emulator) / "bin" / program
+        return provisioner.conda_env(toolchain.emulator) / "bin" / program
     if found := shutil.which(program) or shutil.which(f"{program}-static"):
         return Path(found)
     raise NoRunnerError(f"{program} is not on PATH", "Install your system's qemu-user package.")

@@ -12,18 +12,18 @@ from packaging.utils import canonicalize_name
 
 from wheelforge.buildenv.uv import run_uv
 from wheelforge.core.targets import Target
-from wheelforge.store.store import Store
+from wheelforge.sources.fetcher import Fetcher
 
 _NOT_THE_PACKAGE = {"test", "tests", "testing", "docs", "examples", "benchmarks"}
 
 
 @dataclass(frozen=True)
-class Contents:
+class InstalledModules:
     imports: tuple[str, ...]
     extensions: tuple[Path, ...]
 
 
-def install_wheel(wheel: Path, site: Path) -> Contents:
+def install_wheel(wheel: Path, site: Path) -> InstalledModules:
     from installer import install
     from installer.destinations import SchemeDictionaryDestination
     from installer.sources import WheelFile
@@ -42,7 +42,7 @@ def install_wheel(wheel: Path, site: Path) -> Contents:
     return _contents([PurePosixPath(file.relative_to(site)) for file in added], site)
 
 
-def install_tree(tree: Path, site: Path) -> Contents:
+def install_tree(tree: Path, site: Path) -> InstalledModules:
     """Copy a site-packages that is already laid out."""
     shutil.copytree(tree, site, dirs_exist_ok=True)
     return _contents([PurePosixPath(f.relative_to(tree)) for f in sorted(tree.rglob("*"))], site)
@@ -66,7 +66,7 @@ def install_requirements(
     requirements: Sequence[str],
     site: Path,
     target: Target,
-    store: Store,
+    fetcher: Fetcher,
     *,
     python: Path,
     glibc: str | None,
@@ -81,10 +81,10 @@ def install_requirements(
     options += ["--python-platform", platform, "--python-version", target.python]
     options += [f"--find-links={folder.as_uri()}" for folder in folders]
     env = {"ANDROID_API_LEVEL": str(target.api or "")}
-    run_uv(["pip", "install", *options, "--", *requirements], store, env)
+    run_uv(["pip", "install", *options, "--", *requirements], fetcher, env)
 
 
-def _contents(files: list[PurePosixPath], site: Path) -> Contents:
+def _contents(files: list[PurePosixPath], site: Path) -> InstalledModules:
     modules = [
         file
         for file in files
@@ -97,7 +97,7 @@ def _contents(files: list[PurePosixPath], site: Path) -> Contents:
         if file.suffix == ".py" or file in binaries
     }
     imports = sorted(top for top in tops - _NOT_THE_PACKAGE if top.isidentifier())
-    return Contents(tuple(imports), tuple(site / file for file in binaries))
+    return InstalledModules(tuple(imports), tuple(site / file for file in binaries))
 
 
 def _is_extension(file: Path) -> bool:

@@ -7,48 +7,50 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from wheelforge.catalog.schema import Source
+from wheelforge.catalog.source import Source
 from wheelforge.core.errors import InputError, PrerequisiteError, WheelforgeError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
-from wheelforge.sources.index import File, parse_filename, project_files
+from wheelforge.plan.indexes import IndexFile, Pin
+from wheelforge.sources.fetcher import Fetcher
+from wheelforge.sources.index import parse_filename, project_files
 from wheelforge.sources.registries import debian_mirrors
-from wheelforge.sources.supply import Pin
-from wheelforge.store.store import Facts, Store
-from wheelforge.system import http
+from wheelforge.store.store import Facts
 
 Locator = Callable[[], Iterable[str]]
 
 
-def fetch_file(store: Store, name: str, sha256: str, locate: Locator, reporter: Reporter) -> Path:
+def fetch_file(
+    fetcher: Fetcher, name: str, sha256: str, locate: Locator, reporter: Reporter
+) -> Path:
     """`locate` is called only if the file is nowhere at hand, since it may need the network."""
 
     def locations() -> Iterator[str]:
         yield from locate()
 
     def download(folder: Path) -> Facts:
-        http.download(locations(), folder / name, sha256, reporter)
+        fetcher.network.download(locations(), folder / name, sha256, reporter)
         return {"file": name, "label": name}
 
-    entry = store.ensure("downloads", sha256, download, reporter)
+    entry = fetcher.store.ensure("downloads", sha256, download, reporter)
     return entry.path / str(entry.facts["file"])
 
 
-def fetch_listed(store: Store, file: File, reporter: Reporter) -> tuple[Path, str]:
+def fetch_listed(fetcher: Fetcher, file: IndexFile, reporter: Reporter) -> tuple[Path, str]:
     """A file of an index, and its hash, which the index need not have told."""
     if file.sha256:
-        locate = (lambda: [file.url]) if file.url else (lambda: _by_name(file.name))
-        path, sha256 = fetch_file(store, file.name, file.sha256, locate, reporter), file.sha256
+        locate = (lambda: [file.url]) if file.url else (lambda: _by_name(file.name, fetcher))
+        path, sha256 = fetch_file(fetcher, file.name, file.sha256, locate, reporter), file.sha256
     else:
-        with tempfile.TemporaryDirectory(dir=store.folder("tmp")) as temporary:
-            http.download([file.url], copy := Path(temporary, file.name), None, reporter)
+        with tempfile.TemporaryDirectory(dir=fetcher.store.folder("tmp")) as temporary:
+            fetcher.network.download([file.url], copy := Path(temporary, file.name), None, reporter)
             sha256 = hash_file(copy)
-            path = fetch_file(store, file.name, sha256, lambda: [copy.as_uri()], reporter)
+            path = fetch_file(fetcher, file.name, sha256, lambda: [copy.as_uri()], reporter)
     return path, sha256
 
 
-def fetch_pin(store: Store, pin: Pin, reporter: Reporter) -> Path:
-    return fetch_listed(store, File(pin.file, "", "", pin.sha256), reporter)[0]
+def fetch_pin(fetcher: Fetcher, pin: Pin, reporter: Reporter) -> Path:
+    return fetch_listed(fetcher, IndexFile(pin.file, "", "", pin.sha256), reporter)[0]
 
 
 def archive_name(source: Source) -> str:
@@ -56,15 +58,21 @@ def archive_name(source: Source) -> str:
     return next(filter(None, names), f"{source.pypi}-source")
 
 
-def fetch_archive(store: Store, source: Source, version: str, reporter: Reporter) -> Path:
+def fetch_archive(fetcher: Fetcher, source: Source, version: str, reporter: Reporter) -> Path:
     assert source.sha256
     name = archive_name(source)
-    return fetch_file(store, name, source.sha256, lambda: _locations(source, version), reporter)
+    return fetch_file(
+        fetcher, name, source.sha256, lambda: _locations(source, version, fetcher), reporter
+    )
 
 
-def _by_name(name: str) -> list[str]:
+def _by_name(name: str, fetcher: Fetcher) -> list[str]:
     parsed = parse_filename(name)
-    urls = [file.url for file in project_files(parsed[0] if parsed else "") if file.name == name]
+    urls = [
+        file.url
+        for file in project_files(parsed[0] if parsed else "", fetcher)
+        if file.name == name
+    ]
     if not urls:
         raise PrerequisiteError(
             f"No index has {name}, which the lock file pins.",
@@ -73,13 +81,18 @@ def _by_name(name: str) -> list[str]:
     return urls
 
 
-def _locations(source: Source, version: str) -> Iterator[str]:
+def _locations(source: Source, version: str, fetcher: Fetcher) -> Iterator[str]:
     """A registry that cannot be asked is no failure while another kind of location remains."""
     failures: list[WheelforgeError] = []
     found = False
-    for locate in (_on_python_index, _in_debian_pool, lambda source, _: source.url):
+    locators: tuple[Callable[[], list[str]], ...] = (
+        lambda: _on_python_index(source, version, fetcher),
+        lambda: _in_debian_pool(source),
+        lambda: source.url,
+    )
+    for locate in locators:
         try:
-            urls = locate(source, version)
+            urls = locate()
         except WheelforgeError as error:
             failures.append(error)
             continue
@@ -89,10 +102,10 @@ def _locations(source: Source, version: str) -> Iterator[str]:
         raise failures[0]
 
 
-def _on_python_index(source: Source, version: str) -> list[str]:
+def _on_python_index(source: Source, version: str, fetcher: Fetcher) -> list[str]:
     if not source.pypi:
         return []
-    files = project_files(source.pypi)
+    files = project_files(source.pypi, fetcher)
     matches = [file for file in files if file.sha256 == source.sha256]
     # An index may list no hashes; and if the pin is wrong, the download says what it should be.
     matches = matches or [f for f in files if not f.is_wheel and f.version == version]
@@ -106,7 +119,7 @@ def _on_python_index(source: Source, version: str) -> list[str]:
     return [file.url for file in matches]
 
 
-def _in_debian_pool(source: Source, version: str) -> list[str]:
+def _in_debian_pool(source: Source) -> list[str]:
     return [
         f"{mirror}/pool/{component}/{file[:4] if file.startswith('lib') else file[0]}/{file}"
         for file in source.debian

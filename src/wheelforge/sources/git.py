@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from wheelforge.catalog.schema import Source
+from wheelforge.catalog.source import Source
 from wheelforge.core.errors import PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_value
-from wheelforge.store.store import Facts, Store
+from wheelforge.sources.fetcher import Fetcher
+from wheelforge.store.store import Facts
 from wheelforge.system import http
 from wheelforge.system.atomic import remove
 from wheelforge.system.process import CommandError, clean_environment, run
@@ -19,7 +20,7 @@ def commit_key(source: Source) -> str:
     return hash_value([source.commit, source.submodules])
 
 
-def fetch_commit(store: Store, source: Source, reporter: Reporter) -> Path:
+def fetch_commit(fetcher: Fetcher, source: Source, reporter: Reporter) -> Path:
     def check_out(folder: Path) -> Facts:
         tree, failures = folder / "tree", []
         for url in source.git:
@@ -38,7 +39,7 @@ def fetch_commit(store: Store, source: Source, reporter: Reporter) -> Path:
             detail="\n".join(failures),
         )
 
-    return store.ensure("downloads", commit_key(source), check_out, reporter).path / "tree"
+    return fetcher.store.ensure("downloads", commit_key(source), check_out, reporter).path / "tree"
 
 
 def _check_out(url: str, source: Source, tree: Path) -> None:

@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
@@ -16,8 +16,8 @@ from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel
 from wheelforge.core.errors import PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_value
-from wheelforge.sources.supply import current_supply
-from wheelforge.store.store import Store
+from wheelforge.plan.indexes import IndexFile
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.system import http
 from wheelforge.system.atomic import write_text
 
@@ -29,21 +29,6 @@ _LONGEST_FRESH = 600
 _CREDENTIALS_REMEDY = "Give credentials in the index's address (user:token@host) or in ~/.netrc."
 
 
-class File(NamedTuple):
-    name: str
-    version: str
-    url: str
-    sha256: str | None = None
-    requires_python: str | None = None
-    yanked: bool = False
-    has_metadata: bool = False  # served beside it, as in PEP 658
-    size: int | None = None
-
-    @property
-    def is_wheel(self) -> bool:
-        return self.name.endswith(".whl")
-
-
 def parse_filename(name: str) -> tuple[str, str] | None:
     """The project and version of a wheel or sdist."""
     try:
@@ -53,26 +38,24 @@ def parse_filename(name: str) -> tuple[str, str] | None:
     return None if "/" in name else (parsed[0], str(parsed[1]))
 
 
-def project_files(
-    name: str, store: Store | None = None, reporter: Reporter | None = None
-) -> list[File]:
+def project_files(name: str, fetcher: Fetcher, reporter: Reporter | None = None) -> list[IndexFile]:
     """Every wheel and sdist of the project, in every place; none if no place knows it."""
-    project, supply, files = canonicalize_name(name), current_supply(), []
-    for place in supply.links:
+    project, files = canonicalize_name(name), []
+    for place in fetcher.find_links:
         if place.startswith(("http:", "https:")):
-            files += _Page(place, project, store, reporter).files()
+            files += _Page(place, project, fetcher, reporter).files()
         else:
             files += _in_folder(place, project)
-    for index in supply.indexes:
+    for index in fetcher.index_urls:
         page = f"{index.rstrip('/')}/{project}/"
         if index.startswith(("http:", "https:")):
-            files += _Page(page, project, store, reporter).files()
+            files += _Page(page, project, fetcher, reporter).files()
         else:
             files += _in_folder(page, project)
     return files
 
 
-def _in_folder(place: str, project: str) -> Iterator[File]:
+def _in_folder(place: str, project: str) -> Iterator[IndexFile]:
     from pypi_simple import ProjectPage
 
     path = Path(unquote(urlsplit(place).path) if place.startswith("file:") else place)
@@ -84,14 +67,14 @@ def _in_folder(place: str, project: str) -> Iterator[File]:
         return
     for file in sorted(path.glob("*")):
         if (parsed := parse_filename(file.name)) and parsed[0] == project:
-            yield File(file.name, parsed[1], file.as_uri(), size=file.stat().st_size)
+            yield IndexFile(file.name, parsed[1], file.as_uri(), size=file.stat().st_size)
 
 
-def _files_of(packages: Iterable[Any], project: str) -> Iterator[File]:
+def _files_of(packages: Iterable[Any], project: str) -> Iterator[IndexFile]:
     for each in packages:
         if (parsed := parse_filename(each.filename)) and parsed[0] == project:
             sha256 = each.digests.get("sha256", "").lower()
-            yield File(
+            yield IndexFile(
                 each.filename,
                 parsed[1],
                 http.without_credentials(each.url),
@@ -106,14 +89,13 @@ def _files_of(packages: Iterable[Any], project: str) -> Iterator[File]:
 class _Page:
     """Kept in the store, without credentials, for as long as its server allows."""
 
-    def __init__(
-        self, url: str, project: str, store: Store | None, reporter: Reporter | None
-    ) -> None:
+    def __init__(self, url: str, project: str, fetcher: Fetcher, reporter: Reporter | None) -> None:
         self._url, self._project, self._reporter = url, project, reporter or Reporter()
         key = hash_value(["page", _PAGE_SCHEMA, http.without_credentials(url), project])
-        self._copy = store.path("lookups", key) / "page.json" if store else None
+        self._copy = fetcher.store.path("lookups", key) / "page.json"
+        self._network = fetcher.network
 
-    def files(self) -> list[File]:
+    def files(self) -> list[IndexFile]:
         page = self._remembered()
         if not page or page["fresh_until"] < time.time():
             try:
@@ -121,23 +103,23 @@ class _Page:
             except http.UnreachableError:
                 if not page:
                     raise
-                if not http.is_offline():
+                if not self._network.offline:
                     self._reporter.warn(f"no answer about {self._project}; using an earlier one")
-        files = (File(*row) for row in page["files"])
+        files = (IndexFile(*row) for row in page["files"])
         if "@" not in self._url:
             return list(files)
         return [file._replace(url=http.with_credentials(file.url, self._url)) for file in files]
 
     def _remembered(self) -> dict[str, Any]:
         try:
-            return dict(json.loads(self._copy.read_bytes())) if self._copy else {}
+            return dict(json.loads(self._copy.read_bytes()))
         except (OSError, ValueError):
             return {}
 
     def _refreshed(self, earlier: dict[str, Any]) -> dict[str, Any]:
         from pypi_simple import ACCEPT_JSON_PREFERRED
 
-        response = http.get(self._url, {"Accept": ACCEPT_JSON_PREFERRED})
+        response = self._network.get(self._url, {"Accept": ACCEPT_JSON_PREFERRED})
         if response.status_code in (404, 410):
             return {"files": []}
         if not response.ok:
@@ -152,11 +134,10 @@ class _Page:
         allowed = re.search(r"max-age=(\d+)", response.headers.get("Cache-Control", ""))
         fresh_until = time.time() + min(int(allowed[1]) if allowed else 0, _LONGEST_FRESH)
         page = {"digest": digest, "fresh_until": fresh_until, "files": files}
-        if self._copy:
-            write_text(self._copy, json.dumps(page))
+        write_text(self._copy, json.dumps(page))
         return page
 
-    def _parsed(self, response: requests.Response) -> list[File]:
+    def _parsed(self, response: requests.Response) -> list[IndexFile]:
         import pypi_simple
 
         try:

@@ -7,15 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelforge.catalog.schema import Source
+from wheelforge.catalog.source import Source
 from wheelforge.core.errors import WorkError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_value
 from wheelforge.formats.archive import unpack
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.sources.downloads import fetch_archive
+from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.git import fetch_commit
-from wheelforge.store.store import Facts, Store
+from wheelforge.store.store import Facts
 from wheelforge.system.atomic import remove
 from wheelforge.system.process import CommandError, run
 from wheelforge.system.trees import copy_content
@@ -24,33 +25,35 @@ _LICENSE_NAMES = ["LICEN[CS]E*", "COPYING*", "COPYRIGHT*", "NOTICE*"]
 
 
 @dataclass(frozen=True)
-class Fetched:
+class FetchedSource:
     source: Source
     path: Path  # an archive or a folder
     pristine: bool = True  # a user's folder may hold leftovers of other builds
 
 
 def fetch_sources(
-    spec: BuildSpec, store: Store, reporter: Reporter
-) -> tuple[Fetched, Mapping[str, Fetched]]:
+    spec: BuildSpec, fetcher: Fetcher, reporter: Reporter
+) -> tuple[FetchedSource, Mapping[str, FetchedSource]]:
     """The main source and the extra ones."""
 
-    def fetch(source: Source) -> Fetched:
+    def fetch(source: Source) -> FetchedSource:
         if source.path:
-            return Fetched(source, (spec.recipe_folder or Path()) / source.path, pristine=False)
+            return FetchedSource(
+                source, (spec.recipe_folder or Path()) / source.path, pristine=False
+            )
         if source.git:
-            return Fetched(source, fetch_commit(store, source, reporter))
-        archive = fetch_archive(store, source, spec.version, reporter)
-        return Fetched(source, _excerpt(archive, source, store) if source.only else archive)
+            return FetchedSource(source, fetch_commit(fetcher, source, reporter))
+        archive = fetch_archive(fetcher, source, spec.version, reporter)
+        return FetchedSource(source, _excerpt(archive, source, fetcher) if source.only else archive)
 
     main = spec.body.source
     return (
-        Fetched(main, spec.checkout.path, pristine=False) if spec.checkout else fetch(main),
+        FetchedSource(main, spec.checkout.path, pristine=False) if spec.checkout else fetch(main),
         {name: fetch(source) for name, source in spec.body.extra_sources.items()},
     )
 
 
-def _excerpt(archive: Path, source: Source, store: Store) -> Path:
+def _excerpt(archive: Path, source: Source, fetcher: Fetcher) -> Path:
     """Kept, since finding a few folders in a large archive takes as long as unpacking it."""
 
     def extract(folder: Path) -> Facts:
@@ -58,10 +61,10 @@ def _excerpt(archive: Path, source: Source, store: Store) -> Path:
         return {"label": f"part of {archive.name}"}
 
     key = hash_value([source.sha256, source.strip, source.only])
-    return store.ensure("downloads", key, extract).path / "tree"
+    return fetcher.store.ensure("downloads", key, extract).path / "tree"
 
 
-def lay_out(fetched: Fetched, tree: Path, recipe_folder: Path | None, patch: Path) -> None:
+def lay_out(fetched: FetchedSource, tree: Path, recipe_folder: Path | None, patch: Path) -> None:
     remove(tree)
     if fetched.path.is_file():
         unpack(fetched.path, tree, strip=fetched.source.strip, only=fetched.source.only)

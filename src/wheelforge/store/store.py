@@ -49,7 +49,8 @@ def default_cache() -> Path:
 
 
 class Store:
-    def __init__(self, cache: Path | None = None) -> None:
+    def __init__(self, cache: Path | None = None, *, offline: bool = False) -> None:
+        self._offline = offline
         self.root = (cache or default_cache()).resolve() / LAYOUT
         self._in_use: dict[str, IO[bytes]] = {}
         self._checked: dict[Path, Entry] = {}
@@ -69,10 +70,9 @@ class Store:
         if not (address := os.environ.get("WHEELFORGE_SHARED_CACHE", "").strip()):
             return None
         from wheelforge.store.shared import SharedCache
-        from wheelforge.system.http import is_offline
         from wheelforge.system.remote import open_remote
 
-        if is_offline() and address.lower().startswith("s3:"):
+        if self._offline and address.lower().startswith("s3:"):
             return None
         try:
             return SharedCache(open_remote(address))

@@ -1,4 +1,4 @@
-"""The one HTTP session, and hash-checked downloads with retries and fallback locations."""
+"""The HTTP session, and hash-checked downloads with retries and fallback locations."""
 
 from __future__ import annotations
 
@@ -51,43 +51,142 @@ class UnreachableError(PrerequisiteError):
     """No server answered."""
 
 
-@dataclass
-class _AtHand:
-    folder: Path | None = None
+@dataclass(frozen=True)
+class Network:
+    """One command's way out. Nothing, not even a cookie, is shared with another."""
+
+    gathered: Path | None = None  # the folder that `fetch` filled, which is looked in first
     offline: bool = False
 
+    def session(self) -> requests.Session:
+        if self.offline:
+            message = "This needs the network, and --offline was given."
+            raise UnreachableError(message, OFFLINE_REMEDY)
+        return self._session
 
-_at_hand = _AtHand()
+    @functools.cached_property
+    def _session(self) -> requests.Session:
+        import requests
 
+        session = requests.Session()
+        session.headers["User-Agent"] = f"wheelforge/{__version__}"
+        if os.environ.get("SSL_CERT_FILE"):
+            session.verify = os.environ["SSL_CERT_FILE"]
+        return session
 
-def use_gathered(folder: Path | None, *, offline: bool) -> None:
-    """From now on look in `folder` before downloading, and if `offline` send no request."""
-    _at_hand.folder, _at_hand.offline = folder, offline
+    def get(
+        self, url: str, headers: Mapping[str, str], *, stream: bool = False
+    ) -> requests.Response:
+        """The server's answer, whatever its status, after retrying what is worth it."""
+        import requests
 
+        delays = list(RETRY_DELAYS)
+        while True:
+            raise_if_stopping()
+            try:
+                response = self.session().get(url, headers=headers, timeout=TIMEOUT, stream=stream)
+                if response.status_code not in RETRIED_STATUSES or not delays:
+                    return response
+                response.close()
+            except requests.RequestException as error:
+                if not (delays and is_worth_retrying(error)):
+                    message = f"Cannot ask {redact(url)}: {explain(error)}."
+                    raise UnreachableError(message, NETWORK_REMEDY) from None
+            time.sleep(delays.pop(0))
 
-def is_offline() -> bool:
-    return _at_hand.offline
+    def download(
+        self,
+        urls: Iterable[str],
+        destination: Path,
+        sha256: str | None,
+        reporter: Reporter | None = None,
+    ) -> None:
+        """Save the first location that serves bytes with this hash, and nothing else."""
+        failures: list[tuple[str, _LocationError]] = []
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        for url in self._nearest_first(urls, destination.name, sha256):
+            for delay in (*RETRY_DELAYS, None):
+                try:
+                    return self._save(url, destination, sha256, reporter or Reporter())
+                except _LocationError as failure:
+                    if delay is None or not failure.retry:
+                        failures.append((redact(url), failure))
+                        break
+                    time.sleep(max(delay, failure.wait))
+        detail = "\n".join(f"{url}: {failure}" for url, failure in failures)
+        if any(isinstance(failure, _WrongHashError) for _, failure in failures):
+            raise InputError(
+                f"{destination.name} does not have the pinned hash {sha256}.",
+                "If you changed the version, update sha256 where it is pinned. If not, the server "
+                "holds other bytes than those pinned: do not trust them.",
+                detail=detail,
+            )
+        raise PrerequisiteError(
+            f"Cannot download {destination.name}.", NETWORK_REMEDY, detail=detail
+        )
+
+    def _nearest_first(self, urls: Iterable[str], name: str, sha256: str | None) -> Iterator[str]:
+        folder = self.gathered
+        gathered = list(folder.glob(gathered_name("*", sha256))) if folder and sha256 else []
+        yield from (file.absolute().as_uri() for file in gathered)
+        if not self.offline:
+            yield from urls
+        elif not gathered:
+            try:
+                local = [url for url in urls if url.startswith("file:")]
+            except PrerequisiteError:
+                local = []
+            if not local:
+                where = f"neither in the cache nor in {folder}" if folder else "not in the cache"
+                raise UnreachableError(
+                    f"{name} is {where}, and --offline was given.", OFFLINE_REMEDY
+                )
+            yield from local
+
+    def _save(self, url: str, destination: Path, sha256: str | None, reporter: Reporter) -> None:
+        partial = destination.with_name(f".{uuid.uuid4().hex}.part")
+        digest, done = hashlib.sha256(), 0
+        try:
+            with partial.open("wb") as stream:
+                for chunk, total in self._read(url):
+                    raise_if_stopping()
+                    stream.write(chunk)
+                    digest.update(chunk)
+                    done += len(chunk)
+                    reporter.progress(destination.name, done, total, "bytes")
+            if sha256 and digest.hexdigest() != sha256:
+                raise _WrongHashError(f"its sha256 is {digest.hexdigest()}")
+            partial.replace(destination)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _read(self, url: str) -> Iterator[tuple[bytes, int | None]]:
+        if url.startswith("file:"):
+            path = Path(unquote(urlsplit(url).path))
+            if not path.is_file():
+                raise _LocationError("no such file")
+            with path.open("rb") as stream:
+                while chunk := stream.read(_CHUNK):
+                    yield chunk, path.stat().st_size
+            return
+
+        import requests
+
+        try:
+            # Some servers label a .tar.gz as gzip-encoded; the hash is of the bytes as stored.
+            headers = {"Accept-Encoding": "identity"}
+            with self.session().get(url, stream=True, timeout=TIMEOUT, headers=headers) as response:
+                response.raise_for_status()
+                response.raw.headers.pop("Content-Encoding", None)
+                length = response.headers.get("Content-Length", "")
+                for chunk in response.iter_content(_CHUNK):
+                    yield chunk, int(length) if length.isdigit() else None
+        except requests.RequestException as error:
+            raise _classify(error) from error
 
 
 def gathered_name(name: str, sha256: str) -> str:
     return f"{sha256[:16]}-{name}"
-
-
-def session() -> requests.Session:
-    if _at_hand.offline:
-        raise UnreachableError("This needs the network, and --offline was given.", OFFLINE_REMEDY)
-    return _session()
-
-
-@functools.cache
-def _session() -> requests.Session:
-    import requests
-
-    shared = requests.Session()
-    shared.headers["User-Agent"] = f"wheelforge/{__version__}"
-    if os.environ.get("SSL_CERT_FILE"):
-        shared.verify = os.environ["SSL_CERT_FILE"]
-    return shared
 
 
 def redact(text: str) -> str:
@@ -104,25 +203,6 @@ def with_credentials(url: str, of: str) -> str:
     own, other = urlsplit(url), urlsplit(of)
     same = (own.scheme, own.netloc) == (other.scheme, other.netloc.rpartition("@")[2])
     return urlunsplit(own._replace(netloc=other.netloc)) if same else url
-
-
-def get(url: str, headers: Mapping[str, str], *, stream: bool = False) -> requests.Response:
-    """The server's answer, whatever its status, after retrying what is worth it."""
-    import requests
-
-    delays = list(RETRY_DELAYS)
-    while True:
-        raise_if_stopping()
-        try:
-            response = session().get(url, headers=headers, timeout=TIMEOUT, stream=stream)
-            if response.status_code not in RETRIED_STATUSES or not delays:
-                return response
-            response.close()
-        except requests.RequestException as error:
-            if not (delays and is_worth_retrying(error)):
-                message = f"Cannot ask {redact(url)}: {explain(error)}."
-                raise UnreachableError(message, NETWORK_REMEDY) from None
-        time.sleep(delays.pop(0))
 
 
 def explain(error: Exception) -> str:
@@ -152,92 +232,6 @@ def is_worth_retrying(error: Exception) -> bool:
     return not isinstance(
         error, requests.exceptions.SSLError | requests.ConnectTimeout | ValueError
     )
-
-
-def download(
-    urls: Iterable[str], destination: Path, sha256: str | None, reporter: Reporter | None = None
-) -> None:
-    """Save the first location that serves bytes with this hash. Nothing else is ever in place."""
-    failures: list[tuple[str, _LocationError]] = []
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    for url in _nearest_first(urls, destination.name, sha256):
-        for delay in (*RETRY_DELAYS, None):
-            try:
-                return _save(url, destination, sha256, reporter or Reporter())
-            except _LocationError as failure:
-                if delay is None or not failure.retry:
-                    failures.append((redact(url), failure))
-                    break
-                time.sleep(max(delay, failure.wait))
-    detail = "\n".join(f"{url}: {failure}" for url, failure in failures)
-    if any(isinstance(failure, _WrongHashError) for _, failure in failures):
-        raise InputError(
-            f"{destination.name} does not have the pinned hash {sha256}.",
-            "If you changed the version, update sha256 where it is pinned. If not, the server "
-            "holds other bytes than those pinned: do not trust them.",
-            detail=detail,
-        )
-    raise PrerequisiteError(f"Cannot download {destination.name}.", NETWORK_REMEDY, detail=detail)
-
-
-def _nearest_first(urls: Iterable[str], name: str, sha256: str | None) -> Iterator[str]:
-    folder = _at_hand.folder
-    gathered = list(folder.glob(gathered_name("*", sha256))) if folder and sha256 else []
-    yield from (file.absolute().as_uri() for file in gathered)
-    if not _at_hand.offline:
-        yield from urls
-    elif not gathered:
-        try:
-            local = [url for url in urls if url.startswith("file:")]
-        except PrerequisiteError:
-            local = []
-        if not local:
-            where = f"neither in the cache nor in {folder}" if folder else "not in the cache"
-            raise UnreachableError(f"{name} is {where}, and --offline was given.", OFFLINE_REMEDY)
-        yield from local
-
-
-def _save(url: str, destination: Path, sha256: str | None, reporter: Reporter) -> None:
-    partial = destination.with_name(f".{uuid.uuid4().hex}.part")
-    digest, done = hashlib.sha256(), 0
-    try:
-        with partial.open("wb") as stream:
-            for chunk, total in _read(url):
-                raise_if_stopping()
-                stream.write(chunk)
-                digest.update(chunk)
-                done += len(chunk)
-                reporter.progress(destination.name, done, total, "bytes")
-        if sha256 and digest.hexdigest() != sha256:
-            raise _WrongHashError(f"its sha256 is {digest.hexdigest()}")
-        partial.replace(destination)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _read(url: str) -> Iterator[tuple[bytes, int | None]]:
-    if url.startswith("file:"):
-        path = Path(unquote(urlsplit(url).path))
-        if not path.is_file():
-            raise _LocationError("no such file")
-        with path.open("rb") as stream:
-            while chunk := stream.read(_CHUNK):
-                yield chunk, path.stat().st_size
-        return
-
-    import requests
-
-    try:
-        # Some servers label a .tar.gz as gzip-encoded; the hash is of the bytes as stored.
-        headers = {"Accept-Encoding": "identity"}
-        with session().get(url, stream=True, timeout=TIMEOUT, headers=headers) as response:
-            response.raise_for_status()
-            response.raw.headers.pop("Content-Encoding", None)
-            length = response.headers.get("Content-Length", "")
-            for chunk in response.iter_content(_CHUNK):
-                yield chunk, int(length) if length.isdigit() else None
-    except requests.RequestException as error:
-        raise _classify(error) from error
 
 
 def _classify(error: requests.RequestException) -> _LocationError:

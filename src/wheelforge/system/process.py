@@ -77,7 +77,7 @@ def run(
         group = stack.enter_context(_process_group())
         child = stack.enter_context(_start(command, cwd, env, group))
         assert child.stdout
-        reader = _Reader(child.stdout, lines, sink, on_line, group)
+        reader = _OutputReader(child.stdout, lines, sink, on_line, group)
         expired = stack.enter_context(_deadline(timeout, group))
         try:
             _, status, usage = os.wait4(child.pid, 0)
@@ -132,7 +132,7 @@ def replace_process(command: Command, *, cwd: Path, env: Mapping[str, str]) -> N
     os.execvpe(command[0], [str(part) for part in command], dict(env))
 
 
-class _Reader(threading.Thread):
+class _OutputReader(threading.Thread):
     def __init__(
         self,
         stream: IO[bytes],

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wheelforge.core.sizes import format_size
-from wheelforge.run.pipeline import Outcome
-from wheelforge.runners.trial import Verdict
+from wheelforge.execute.pipeline import Outcome
+from wheelforge.runners.smoke import Verdict
 from wheelforge.ui.console import diagnostics, printable
 from wheelforge.ui.progress import format_duration
 from wheelforge.ui.tables import print_line, print_table

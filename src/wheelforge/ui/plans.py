@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from wheelforge.core.sizes import format_size
 from wheelforge.core.targets import Target
+from wheelforge.plan.plan import Plan
 from wheelforge.plan.spec import BuildSpec
-from wheelforge.run.request import Plan
 from wheelforge.ui.progress import format_duration
 from wheelforge.ui.tables import print_line, print_table
 
 if TYPE_CHECKING:
-    from wheelforge.resolve.needs import Package
+    from wheelforge.plan.packages import ResolvedPackage
 
 _HEADERS = ("package", "target", "origin", "action", "for", "why")
 
@@ -25,7 +25,7 @@ class Step:
 
     target: Target
     spec: BuildSpec | None
-    package: Package | None
+    package: ResolvedPackage | None
     needed_by: list[str]
     cached: bool
 
@@ -117,7 +117,8 @@ def _action(step: Step, origin: str) -> str:
     if origin == "unavailable":
         return "none"
     if not step.spec and step.package and step.package.wheel:
-        return f"use as published, {format_size(step.package.wheel.stat().st_size)}"
+        size = step.package.wheel.size
+        return f"use as published, {format_size(size)}" if size else "use as published"
     if step.cached:
         return "reuse"
     if not step.cpu_minutes:

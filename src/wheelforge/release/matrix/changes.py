@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wheelforge.catalog.bundled import bundled
 from wheelforge.catalog.toolchains import LOCK_FILE
 from wheelforge.catalog.verified import RECORDS_FILE
 from wheelforge.core.errors import InputError
+from wheelforge.plan.plan import Plan
 from wheelforge.plan.spec import BuildSpec, LocalPath
-from wheelforge.run.request import Plan
 from wheelforge.system.process import CommandError, clean_environment, run
 
 _CONFIGURATION = ("wheelforge.toml", "pyproject.toml")
 
 
-def affected(plan: Plan, ref: str) -> list[BuildSpec]:
-    """Those with a changed input, and all that depend on one."""
+def affected(plan: Plan, ref: str, lists: Sequence[Path]) -> list[BuildSpec]:
+    """Those with a changed input, and all that depend on one. `lists` bear on all of them."""
     top, files = _changes(ref)
     touched = {folder for file in files for folder in (file, *file.parents)}
     here = Path.cwd().resolve()
     settings = [folder / name for folder in (here, *here.parents) for name in _CONFIGURATION]
-    lists = filter(None, (*plan.options.requirements, plan.options.lock_file))
     if any(path in files and _configures_us(path) for path in settings) or any(
         path.resolve() in files for path in lists
     ):

@@ -9,14 +9,14 @@ from typing import Any
 
 from wheelforge.core.errors import InputError, unknown_choice
 from wheelforge.core.hashing import hash_value
+from wheelforge.plan.plan import Plan
 from wheelforge.plan.spec import BuildSpec
-from wheelforge.run.request import Plan
 
 GITHUB_LIMIT = 256
 
 
 @dataclass(frozen=True)
-class Job:
+class MatrixJob:
     specs: tuple[BuildSpec, ...]  # of one target, and none needs another
     level: int
     delivers: tuple[BuildSpec, ...]  # the rest are built only for later jobs
@@ -69,7 +69,7 @@ def end_products(plan: Plan) -> list[BuildSpec]:
 
 def plan_jobs(
     plan: Plan, wanted: Collection[BuildSpec], is_shared: Callable[[BuildSpec], bool]
-) -> list[Job]:
+) -> list[MatrixJob]:
     """A job for each wanted spec, and for whatever else two jobs would both compile.
 
     What only one job needs is left to that job, which saves starting a runner.
@@ -92,7 +92,7 @@ def plan_jobs(
     for key in order:
         levels[key] = max((levels[each] + (each in minutes) for each in needs[key]), default=0)
     return [
-        Job(
+        MatrixJob(
             (spec,),
             levels[key],
             (spec,) * (spec in wanted and not spec.is_library),
@@ -104,9 +104,9 @@ def plan_jobs(
     ]
 
 
-def fit(jobs: Sequence[Job], limit: int) -> list[Job]:
+def fit(jobs: Sequence[MatrixJob], limit: int) -> list[MatrixJob]:
     """Sorted by level. Over the limit, jobs of one level and target share runners evenly."""
-    groups: dict[tuple[int, str, str], list[Job]] = defaultdict(list)
+    groups: dict[tuple[int, str, str], list[MatrixJob]] = defaultdict(list)
     for job in sorted(jobs, key=lambda job: job.level):
         target = job.specs[0].target
         groups[job.level, target.abi.name, target.python].append(job)
@@ -152,16 +152,16 @@ def _closure(needs: dict[str, list[str]], keys: Iterable[str]) -> list[str]:
     return list(found)
 
 
-def _load(jobs: Iterable[Job]) -> float:
+def _load(jobs: Iterable[MatrixJob]) -> float:
     return sum(max(job.cpu_minutes, 1) for job in jobs)
 
 
-def _share(jobs: list[Job], runners: int) -> list[Job]:
-    shares: list[list[Job]] = [[] for _ in range(runners)]
+def _share(jobs: list[MatrixJob], runners: int) -> list[MatrixJob]:
+    shares: list[list[MatrixJob]] = [[] for _ in range(runners)]
     for job in sorted(jobs, key=lambda job: -job.cpu_minutes):
         min(shares, key=_load).append(job)
     return [
-        Job(
+        MatrixJob(
             tuple(spec for job in share for spec in job.specs),
             share[0].level,
             tuple(spec for job in share for spec in job.delivers),

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from wheelforge.core.events import Reporter
+from wheelforge.plan.plan import Plan
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.release.matrix.changes import affected
-from wheelforge.release.matrix.jobs import Job, end_products, plan_jobs
-from wheelforge.run.request import Plan
+from wheelforge.release.matrix.jobs import MatrixJob, end_products, plan_jobs
 from wheelforge.store.store import Store
 
 
@@ -19,9 +20,10 @@ def select_jobs(
     reporter: Reporter,
     *,
     changed: str | None = None,
+    lists: Sequence[Path] = (),
     is_published: Callable[[BuildSpec], bool] | None = None,
     keep_cached: bool = False,
-) -> list[Job]:
+) -> list[MatrixJob]:
     """This machine's own cache does not count, since the runners do not have it."""
 
     @functools.cache
@@ -36,7 +38,7 @@ def select_jobs(
             not (keep_cached or is_published) and store.shared.has("wheels", spec.key, reporter)
         )
 
-    touched = set(plan.specs if changed is None else affected(plan, changed))
+    touched = set(plan.specs if changed is None else affected(plan, changed, lists))
     wanted = []
     for spec in end_products(plan):
         if spec not in touched:

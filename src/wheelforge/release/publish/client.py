@@ -27,6 +27,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 class Client:
     def __init__(self, address: str, reporter: Reporter) -> None:
+        self._network = http.Network()
         self.url, in_address = split_credentials(address)
         self._reporter = reporter
         self._login = in_address or _login_from_environment()
@@ -52,7 +53,7 @@ class Client:
         while True:
             asked, worth_it = "", True
             try:
-                response = http.session().request(
+                response = self._network.session().request(
                     method,
                     url,
                     auth=auth,

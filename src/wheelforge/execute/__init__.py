@@ -1,0 +1,1 @@
+"""Carries out a plan: compiles, finishes, tests and delivers."""

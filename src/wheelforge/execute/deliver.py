@@ -1,0 +1,77 @@
+"""Puts a proven wheel in the output folder, with its provenance and its verified record."""
+
+from __future__ import annotations
+
+import contextlib
+import filecmp
+import json
+import os
+from pathlib import Path
+
+from wheelforge import __version__
+from wheelforge.catalog.verified import VerifiedRecord, add_record, read_records
+from wheelforge.core.hashing import hash_value
+from wheelforge.plan.spec import BuildSpec
+from wheelforge.runners.smoke import Verdict
+from wheelforge.store.store import Entry, Facts, Store
+from wheelforge.system.atomic import copy_file, write_text
+
+PROVENANCE_SUFFIX = ".provenance.json"
+
+
+def deliver(spec: BuildSpec, finished: Entry, compiled: Facts, verdict: Verdict, out: Path) -> Path:
+    facts = finished.facts
+    # In folders of their own: beside the wheels, pip would take a zip for an sdist.
+    for kind in ("symbols", "tests"):
+        if facts[kind]:
+            _copy_if_different(finished.path / facts[kind], out / kind / facts[kind])
+    wheel = out / str(facts["wheel"])
+    provenance = {
+        "schema": 1,
+        "wheel": wheel.name,
+        "sha256": facts["sha256"],
+        "builder": f"wheelforge {__version__}",
+        "spec": spec.as_json(),
+        "dependencies": [each.as_json() for each in (*spec.all_libraries, *spec.all_wheels)],
+        "build_requirements": compiled.get("build_requirements", []),
+        "findings": facts["findings"],
+        "test": {
+            "status": verdict.status,
+            "runner": verdict.runner,
+            "reason": verdict.reason,
+            "features": spec.plain_features,
+        },
+    }
+    write_text(out / f"{wheel.name}{PROVENANCE_SUFFIX}", json.dumps(provenance, indent=2) + "\n")
+    _copy_if_different(finished.path / wheel.name, wheel)
+    return wheel
+
+
+def record_verified(spec: BuildSpec, wheel: Path, verdict: Verdict, store: Store) -> None:
+    """A library or Python is proven by the wheel that ran on it."""
+    python = (*spec.python.all_libraries, spec.python) if isinstance(spec.python, BuildSpec) else ()
+    for each in (spec, *spec.all_libraries, *python):
+        if each.recipe_folder and each.keeps_records and not each.checkout:
+            fields = {
+                "version": each.version,
+                "target": each.target_label,
+                "api": each.target.api,
+                "variant": each.local_version,
+                "recipe-hash": each.recipe_hash,
+                "toolchain": each.toolchain.identity,
+                "runner": verdict.runner,
+                "size": None if each.is_library else wheel.stat().st_size,
+            }
+            if (record := VerifiedRecord.model_validate(fields)) not in read_records(
+                each.recipe_folder
+            ):
+                with store.lock(f"records-{hash_value(str(each.recipe_folder))}"):
+                    add_record(each.recipe_folder, record)
+
+
+def _copy_if_different(source: Path, destination: Path) -> None:
+    """The copy keeps the source's time, so that an untouched one need not be read again."""
+    if not (destination.is_file() and filecmp.cmp(source, destination)):
+        copy_file(source, destination)
+        with contextlib.suppress(OSError):
+            os.utime(destination, ns=(source.stat().st_mtime_ns,) * 2)

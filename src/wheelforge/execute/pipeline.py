@@ -1,0 +1,147 @@
+"""Takes each spec of a plan through compile, finish, audit, test and delivery."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from wheelforge.buildenv.provision import Provisioner
+from wheelforge.core.errors import InputError, WheelforgeError
+from wheelforge.core.events import Reporter
+from wheelforge.execute.deliver import deliver, record_verified
+from wheelforge.execute.prerequisites import provisioner_for
+from wheelforge.execute.scheduler import schedule
+from wheelforge.execute.verify import verify
+from wheelforge.plan.plan import Plan
+from wheelforge.plan.settings import BuildSettings
+from wheelforge.plan.spec import BuildSpec
+from wheelforge.runners.roots import NoRunnerError, find_root
+from wheelforge.runners.smoke import Verdict
+from wheelforge.store.store import Entry, Facts, Store
+from wheelforge.system.atomic import remove
+from wheelforge.system.resources import available_resources
+
+Status = Literal["built", "cached", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    spec: BuildSpec
+    status: Status
+    wheel: Path | None = None
+    verdict: Verdict | None = None
+    cpu_seconds: float | None = None  # of the compile, whenever that was
+    error: WheelforgeError | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **self.spec.as_json(),
+            "status": self.status,
+            "wheel": self.wheel and str(self.wheel),
+            "size": self.wheel and self.wheel.stat().st_size,
+            "test": self.verdict and self.verdict.status,
+            "runner": self.verdict and self.verdict.runner,
+            "cpu_seconds": self.cpu_seconds,
+            "error": self.error and self.error.message,
+        }
+
+
+def is_cached(spec: BuildSpec, store: Store) -> bool:
+    """Whether it needs no compile."""
+    return store.has("builds", spec.build_key)
+
+
+def run_plan(
+    plan: Plan, settings: BuildSettings, store: Store, reporter: Reporter
+) -> list[Outcome]:
+    """One outcome for each spec, in the plan's order. A spec's failure is in its outcome."""
+    out = settings.out
+    if out.exists() and not out.is_dir():
+        raise InputError(f"--out {out} is not a folder.", "Name a folder, new or existing.")
+    pipeline = _Pipeline(plan, settings, provisioner_for(plan, settings, store, reporter))
+    pipeline.check_android_roots()
+    done = schedule(
+        plan.specs,
+        pipeline.run,
+        available_resources(),
+        keep_going=settings.keep_going,
+        fixed_jobs=settings.jobs,
+        after=plan.after,
+    )
+    return [
+        done.results.get(spec.key)
+        or Outcome(
+            spec, "failed" if (error := done.failures.get(spec.key)) else "skipped", error=error
+        )
+        for spec in plan.specs
+    ]
+
+
+@dataclass(frozen=True)
+class _Pipeline:
+    plan: Plan
+    settings: BuildSettings
+    provisioner: Provisioner
+    wheels: dict[str, Path] = field(default_factory=dict)  # in the store, by key
+    digests: dict[Path, str] = field(default_factory=dict)  # of those wheels
+
+    def check_android_roots(self) -> None:
+        """A wrong --android-root should not come to light after an hour of compiling."""
+        settings = self.settings
+        if settings.test and settings.android_root:
+            for target in {spec.target for spec in self.plan.specs}:
+                try:
+                    find_root(target, settings, self.provisioner)
+                except NoRunnerError as error:
+                    self.provisioner.reporter.warn(f"wheels will not be run: {error.message}")
+
+    def run(self, spec: BuildSpec, jobs: int) -> Outcome:
+        reporter = self.provisioner.reporter.about(spec.label)
+        provisioner = replace(self.provisioner, reporter=reporter)
+        store, settings = provisioner.store, self.settings
+        for note in spec.body.notes:
+            reporter.note(note)
+        compiled, status = _compile(spec, provisioner, jobs)
+        if spec.is_library:
+            return Outcome(spec, status, cpu_seconds=compiled["cpu_seconds"])
+
+        companions = [self.wheels[each.key] for each in spec.all_wheels]
+        finished = _finish(spec, provisioner, companions)
+        stored = self.wheels[spec.key] = finished.path / finished.facts["wheel"]
+        self.digests[stored] = finished.facts["sha256"]
+        verdict = Verdict("not run", reason="--no-test was given")
+        if settings.test:
+            verdict = verify(spec, stored, companions, self.digests, provisioner, settings)
+        wheel = deliver(spec, finished, compiled, verdict, settings.out)
+        if verdict.status == "passed":
+            record_verified(spec, wheel, verdict, store)
+        return Outcome(spec, status, wheel, verdict, compiled["cpu_seconds"])
+
+
+# Compiling and finishing import much that a repeated build has no use for.
+
+
+def _compile(spec: BuildSpec, provisioner: Provisioner, jobs: int) -> tuple[Facts, Status]:
+    store, compiled_here = provisioner.store, []
+
+    def make(folder: Path) -> Facts:
+        from wheelforge.execute.compile import compile_into
+
+        compiled_here.append(spec)
+        return compile_into(folder, spec, provisioner, jobs)
+
+    entry = store.ensure("builds", spec.build_key, make, provisioner.reporter)
+    if compiled_here:
+        remove(store.path("work", spec.build_key))
+    return entry.facts, "built" if compiled_here else "cached"
+
+
+def _finish(spec: BuildSpec, provisioner: Provisioner, companions: Sequence[Path]) -> Entry:
+    def make(folder: Path) -> Facts:
+        from wheelforge.execute.finish import finish_into
+
+        return finish_into(folder, spec, provisioner, companions)
+
+    return provisioner.store.ensure("wheels", spec.wheel_key, make, provisioner.reporter)

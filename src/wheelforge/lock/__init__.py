@@ -1,0 +1,1 @@
+"""Writes lock files, and gathers what they pin."""

@@ -1,0 +1,1 @@
+"""An app's whole site-packages for each target."""

@@ -1,0 +1,1 @@
+"""Turns options, requirements and a lock file into a plan."""

@@ -1,0 +1,53 @@
+"""Chooses the Android libraries that a test runs on."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.buildenv.provision import Provisioner
+from wheelforge.core.errors import InputError, PrerequisiteError
+from wheelforge.core.targets import DEFAULT_API, Target
+from wheelforge.plan.settings import BuildSettings
+
+
+class NoRunnerError(PrerequisiteError):
+    """Nothing here can run the target's code. A build goes on without its test, and says so."""
+
+
+@dataclass(frozen=True)
+class Root:
+    """The libraries of the system that is emulated."""
+
+    path: Path
+    description: str
+    library_path: tuple[str, ...] = ()
+
+
+def find_root(target: Target, settings: BuildSettings, provisioner: Provisioner) -> Root | None:
+    """None on Linux, where the toolchain brings the C library."""
+    if target.os != "android":
+        return None
+    from wheelforge.runners.android_root import find_android_root, prepare_android_root
+
+    chosen, roots = settings.android_root, provisioner.store.folder("roots")
+    source = chosen or find_android_root(target.abi, os.environ, roots, target.api or DEFAULT_API)
+    if not source:
+        raise NoRunnerError(
+            f"there is no Android root for {target.abi.name}",
+            "Pass --android-root a folder, an SDK system image, or `adb` for a connected device.",
+        )
+    try:
+        root = prepare_android_root(source, target.abi, roots, provisioner.reporter)
+    except (InputError, PrerequisiteError) as error:
+        if chosen:
+            raise
+        # Nobody named it for this build: WHEELFORGE_ANDROID_ROOT, say, serves only one ABI.
+        raise NoRunnerError(error.message.rstrip("."), error.remedy) from error
+    if root.api and target.api and root.api < target.api:
+        raise NoRunnerError(
+            f"it is for API {target.api}, and {source} has only API {root.api}",
+            "Pass --android-root the libraries of a newer Android.",
+        )
+    return Root(root.path, root.identity, root.library_path)
