@@ -42,7 +42,7 @@ def test_a_mistake_gets_its_file_line_and_remedy(tmp_path, more, said):
 
 def test_a_newer_schema_asks_for_an_upgrade(tmp_path):
     file = write_recipe(tmp_path, "demo", "[novelty]\n") / "recipe.toml"
-    file.write_text(file.read_text().replace("schema = 1", "schema = 2"))
+    file.write_text(file.read_text().replace("schema = 1", "schema = 3"))
     with pytest.raises(InputError) as raised:
         load_recipe(file.parent)
     assert [finding.remedy for finding in raised.value.findings] == ["Upgrade wheelforge."]
