@@ -21,6 +21,7 @@ from wheelforge.request.projects import recipe_for_path
 from wheelforge.resolve.needs import Line, Need
 from wheelforge.resolve.requirements import checked_sha256
 from wheelforge.sources.index import parse_filename
+from wheelforge.store.store import Store
 
 Root = tuple[Need, Marker | None]
 
