@@ -16,8 +16,8 @@ from wheelforge.buildenv.provision import Provisioner
 from wheelforge.buildenv.workspace import Workspace
 from wheelforge.core.errors import InputError, WorkError
 from wheelforge.plan.spec import BuildSpec
-from wheelforge.resolve.finder import manylinux_platforms, python_tags
 from wheelforge.resolve.published import Published
+from wheelforge.resolve.tags import manylinux_platforms, python_tags
 from wheelforge.sources.trees import fetch_sources, lay_out
 from wheelforge.system.process import SYSTEM_PATH, clean_environment, run
 

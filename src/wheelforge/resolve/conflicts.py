@@ -10,6 +10,7 @@ from wheelforge.core.errors import InputError, suggest
 from wheelforge.plan.packages import Candidate
 from wheelforge.resolve.finder import CandidateFinder
 from wheelforge.resolve.needs import Need
+from wheelforge.resolve.recipes import describe_range
 
 _SHOWN = 12
 
@@ -43,7 +44,7 @@ def explain_conflict(
             "than those pinned: do not trust them.",
         )
     newest = [str(version) for version in releases if not version.is_prerelease][:5]
-    known = [f"Its recipe has {', '.join(recipe.versions)}."] if recipe else []
+    known = [f"Its recipe {describe_range(recipe)}."] if recipe else []
     known += [f"The newest releases are {', '.join(newest)}."] if newest else []
     return InputError(
         f"{at}No version of {name} for Python {finder.target.python} meets all that is asked.",

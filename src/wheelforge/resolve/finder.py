@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from packaging import tags
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from wheelforge.catalog.lock import UPDATE_REMEDY
 from wheelforge.catalog.recipes import Catalog, Recipe
-from wheelforge.catalog.toolchains import load_toolchain
+from wheelforge.core.errors import InputError
 from wheelforge.core.targets import Target
-from wheelforge.plan.conditions import Case, evaluate
-from wheelforge.plan.features import FeatureChoice, choose_features
+from wheelforge.plan.features import FeatureChoice
 from wheelforge.plan.indexes import IndexFile
 from wheelforge.plan.packages import Candidate, Origin
-from wheelforge.resolve.needs import Need
+from wheelforge.resolve.needs import Need, is_exact
 from wheelforge.resolve.published import Published, Releases
+from wheelforge.resolve.recipes import RecipeReleases, describe_range
+from wheelforge.resolve.tags import Compatibility
 
 # Within a factor of about three for the recipes whose times are known.
 _CPU_MINUTES_PER_MB = 0.6
@@ -52,7 +53,8 @@ class CandidateFinder:
     def __init__(self, target: Target, policy: ResolutionPolicy, published: Published) -> None:
         self.target, self.policy, self.published = target, policy, published
         self.rejected: dict[IndexFile, str] = {}  # wheels that failed their vetting, and why
-        self._ranks = {tag: rank for rank, tag in enumerate(_tags(target))}
+        self._compatibility = Compatibility(target)
+        self._recipes = RecipeReleases(target, policy.features, published, policy.pre)
 
     def candidates(self, name: str, needs: Sequence[Need]) -> list[Candidate]:
         """Empty if no release matches; one that is `unavailable` if none of those can be had."""
@@ -60,7 +62,9 @@ class CandidateFinder:
         wanted = functools.reduce(SpecifierSet.__and__, (n.specifier for n in needs))
         from_source = any(need.from_source for need in needs) or self.policy.must_build(name)
         hashes = frozenset[str]().union(*(need.hashes for need in needs))
-        ours = list(self._from_recipe(recipe, wanted, hashes)) if recipe else []
+        ours = list(self._recipes.candidates(recipe, wanted, hashes)) if recipe else []
+        if (lock := self.published.lock) and recipe and recipe.folder:
+            ours = [each for each in ours if lock.release(name, each.version)]
         customised = recipe and any(choice.concerns(recipe) for choice in self.policy.features)
         if name in (*self.policy.local, *self.policy.named) or customised or (ours and from_source):
             return _usable(ours) or ours[:1]
@@ -73,57 +77,61 @@ class CandidateFinder:
             finals = dict(releases)
         theirs = list(self._from_index(name, finals, recipe, from_source))
         if usable := _usable(ours):
-            newer = [c for c in theirs if c.origin != "generic" and c.version >= usable[0].version]
             if refused := self._refusals(finals):
                 usable = [replace(c, reason=refused) for c in usable]
-            return [*newer, *usable, *(c for c in theirs if c not in newer)]
+            return _merged(usable, theirs)
         # A recipe that refuses this target knows better than a build with default settings.
         theirs = [c for c in theirs if c.origin != "generic"] if ours else theirs
-        return theirs or ours[:1] or self._unavailable(name, finals, releases)
+        return theirs or ours[:1] or self._unavailable(name, finals, releases, recipe)
+
+    def best_release(self, name: str, specifier: SpecifierSet) -> Candidate:
+        """What to build when this package alone is asked for. Its dependencies play no part.
+
+        It is `unavailable`, with the reason, if releases match and none suits the target.
+        """
+        lock = self.published.lock
+        if recipe := self.policy.local.get(name) or self.policy.catalog.find(name):
+            found: Iterable[Candidate] = self._recipes.candidates(recipe, specifier)
+            if lock and any(each.name == recipe.name for each in lock.packages):
+                found = (each for each in found if lock.release(recipe.name, each.version))
+        else:
+            found = self.candidates(name, [Need(name, specifier, from_source=True)])
+        refused = None
+        for each in found:
+            if each.origin != "unavailable":
+                return replace(each, file=each.file and self.published.hashed(each.file))
+            refused = refused or each
+        if refused:
+            return refused
+        raise self._no_release(name, specifier, recipe)
 
     def recipe_needs(self, candidate: Candidate) -> list[str]:
         """The wheels that a recipe is compiled against."""
         recipe = candidate.recipe
         if not (recipe and recipe.folder and candidate.origin == "recipe"):
             return []
-        return evaluate(recipe.file, self._case(recipe, str(candidate.version))).needs.wheels
+        return self._recipes.body(recipe, candidate.version).needs.wheels
 
-    def _case(self, recipe: Recipe, version: str) -> Case:
-        features = choose_features(recipe, self.target, self.policy.features)
-        return Case(self.target, version, features)
-
-    def _from_recipe(
-        self, recipe: Recipe, wanted: SpecifierSet, hashes: frozenset[str]
-    ) -> Iterator[Candidate]:
-        name, api, lock = recipe.name, self.target.api, self.published.lock
-        if not recipe.folder:
-            version = Version(recipe.default_version)
-            if version == Version("0") or wanted.contains(version, prereleases=True):
-                yield Candidate(name, version, "generic", "a local project", recipe=recipe)
-            return
-        for text in dict.fromkeys([recipe.default_version, *recipe.versions]):
-            version = Version(text)
-            if not wanted.contains(version, prereleases=True):
-                continue
-            if lock and not lock.release(name, version):
-                continue
-            body = evaluate(recipe.file, self._case(recipe, text))
-            refusal = body.unsupported
-            if api and body.needs.api and api < body.needs.api:
-                refusal = f"it needs --api {body.needs.api}"
-            if refusal:
-                yield Candidate(name, version, "unavailable", f"its recipe says: {refusal}")
-                continue
-            reason = "it has a recipe"
-            if hashes and body.source.sha256 not in hashes:
-                reason += ", which pins its own source: the hashes given do not apply"
-            yield Candidate(name, version, "recipe", reason, recipe=recipe)
+    def _no_release(self, name: str, specifier: SpecifierSet, recipe: Recipe | None) -> InputError:
+        if self.published.lock:
+            return InputError(f"The lock file has no {name}{specifier}.", UPDATE_REMEDY)
+        message = f"No release of {name} for Python {self.target.python} matches '{specifier}'."
+        if not recipe:
+            return InputError(message, "Check the name and the version on the index.")
+        choices = ", ".join(recipe.versions)
+        if recipe.file.package.serves is not None:
+            choices = f"the releases that have an sdist (it {describe_range(recipe)})"
+        return InputError(
+            f"The recipe of {recipe.name} has no version that matches '{specifier}'"
+            f" for Python {self.target.python}.",
+            f"Choose one of {choices}; or pass that version's sources with --source DIR; or add "
+            "it to a copy of the recipe in your own --catalog.",
+        )
 
     def _matching(
         self, name: str, wanted: SpecifierSet, hashes: frozenset[str], recipe: Recipe | None
     ) -> Releases:
-        exact = any(s.operator in ("==", "===") and "*" not in s.version for s in wanted)
-        matching = {}
+        matching, exact = {}, is_exact(wanted)
         for version, files in self.published.releases(name).items():
             # Beside a recipe, a local version is a variant with other features.
             if recipe and version.local and "+" not in str(wanted):
@@ -132,8 +140,7 @@ class CandidateFinder:
                 kept = [
                     file
                     for file in files
-                    if (exact or not file.yanked)
-                    and _suits(file.requires_python, self.target.python)
+                    if (exact or not file.yanked) and self._compatibility.suits_python(file)
                 ]
                 if hashes:
                     kept = [self.published.hashed(f) if self._may_use(f) else f for f in kept]
@@ -143,11 +150,7 @@ class CandidateFinder:
         return matching
 
     def _may_use(self, file: IndexFile) -> bool:
-        return not file.is_wheel or self._rank(file) is not None
-
-    def _rank(self, file: IndexFile) -> int | None:
-        ranks = (self._ranks.get(tag) for tag in _tags_of(file.name))
-        return min((rank for rank in ranks if rank is not None), default=None)
+        return not file.is_wheel or self._compatibility.rank(file) is not None
 
     def _from_index(
         self, name: str, releases: Releases, recipe: Recipe | None, from_source: bool
@@ -172,12 +175,15 @@ class CandidateFinder:
     def _ways(
         self, name: str, files: Sequence[IndexFile], recipe: Recipe | None, from_source: bool
     ) -> Iterator[tuple[Origin, IndexFile, str]]:
-        ranked = ((self._rank(f), f) for f in files if f.is_wheel and f not in self.rejected)
+        ranked = (
+            (self._compatibility.rank(f), f) for f in files if f.is_wheel and f not in self.rejected
+        )
         fitting = [(rank, file) for rank, file in ranked if rank is not None]
         wheel = min(fitting, key=lambda pair: pair[0])[1] if fitting else None
         sdist = next((file for file in files if not file.is_wheel), None)
         placeholder = any("placeholder" in self.rejected.get(file, "") for file in files)
-        if not self.policy.may_build(name) or placeholder:
+        # A recipe's range says which releases can be built: default settings do no better.
+        if not self.policy.may_build(name) or placeholder or _has_range(recipe):
             sdist = None
         native = any(map(_is_native, files))
         built = sdist and ((from_source and native) or self.policy.must_build(name))
@@ -187,21 +193,28 @@ class CandidateFinder:
             else:
                 yield "pure", wheel, "pure Python"
         elif sdist:
-            lacks = f"its recipe has only {', '.join(recipe.versions)}" if recipe else "no recipe"
+            lacks = f"its recipe {describe_range(recipe)}" if recipe else "no recipe"
             yield "generic", sdist, f"{'asked for' if wheel else 'no wheel fits'}, and {lacks}"
 
     def _refusals(self, releases: Releases) -> str:
         files = (file for files in releases.values() for file in files if file in self.rejected)
         return next((f"{file.name} {self.rejected[file]}" for file in files), "")
 
-    def _unavailable(self, name: str, finals: Releases, releases: Releases) -> list[Candidate]:
+    def _unavailable(
+        self, name: str, finals: Releases, releases: Releases, recipe: Recipe | None
+    ) -> list[Candidate]:
         if not finals:
             return []
         newest = next(iter(finals))
-        ways = "no recipe and no sdist" if self.policy.may_build(name) else "--only-binary"
+        ways = "no recipe and no sdist"
+        if not self.policy.may_build(name):
+            ways = "--only-binary"
+        elif recipe:
+            ways = f"its recipe {describe_range(recipe)}"
+            ways += ", but this release has no sdist" if recipe.serves(str(newest)) else ""
         reasons = [self._refusals(finals) or f"no wheel for {self.target.label}", ways]
         for version, files in releases.items():
-            if version != newest and any(self._ways(name, files, None, False)):
+            if version != newest and any(self._ways(name, files, recipe, False)):
                 what = "a pre-release" if version.is_prerelease else "taken for a placeholder"
                 reasons.append(f"{version} is {what} (pin it to use it)")
                 break
@@ -212,6 +225,25 @@ def _usable(candidates: Sequence[Candidate]) -> list[Candidate]:
     return [candidate for candidate in candidates if candidate.origin != "unavailable"]
 
 
+def _has_range(recipe: Recipe | None) -> bool:
+    return recipe is not None and recipe.file.package.serves is not None
+
+
+def _merged(ours: Sequence[Candidate], theirs: Sequence[Candidate]) -> list[Candidate]:
+    """Wheels as new as the recipe's first choice, that choice, then the newest of the rest."""
+    first, wheels = ours[0], [each for each in theirs if each.origin != "generic"]
+    newer = [each for each in wheels if each.version >= first.version]
+    older = [each for each in wheels if each.version < first.version]
+    generic = [each for each in theirs if each.origin == "generic"]
+    if not _has_range(first.recipe):
+        return [*newer, *ours, *sorted([*older, *generic], key=_version, reverse=True)]
+    return [*newer, first, *sorted([*older, *ours[1:]], key=_version, reverse=True)]
+
+
+def _version(candidate: Candidate) -> Version:
+    return Version(candidate.version.public)
+
+
 def _is_native(file: IndexFile) -> bool:
     return file.is_wheel and not file.name.endswith("-any.whl")
 
@@ -219,42 +251,3 @@ def _is_native(file: IndexFile) -> bool:
 def _guess_minutes(files: Sequence[IndexFile]) -> float:
     sizes = sorted(file.size or 0 for file in files if _is_native(file)) or [0]
     return round(0.2 + sizes[len(sizes) // 2] / 1e6 * _CPU_MINUTES_PER_MB, 1)
-
-
-def _tags_of(wheel: str) -> frozenset[tags.Tag]:
-    return _parse_tag("-".join(wheel.removesuffix(".whl").split("-")[-3:]))
-
-
-_parse_tag = functools.cache(tags.parse_tag)
-
-
-@functools.cache
-def _suits(requires_python: str | None, python: str) -> bool:
-    try:
-        allowed = SpecifierSet(requires_python or "")
-    except InvalidSpecifier:
-        return True
-    return f"{python}.0" in allowed or f"{python}.99" in allowed
-
-
-def manylinux_platforms(glibc: str, machine: str) -> list[str]:
-    """Best first."""
-    legacy = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
-    minors = range(int(glibc.partition(".")[2]), 4, -1)
-    names = (name for m in minors for name in (f"manylinux_2_{m}", legacy.get(m)) if name)
-    return [f"{name}_{machine}" for name in names]
-
-
-def python_tags(python: str, platforms: Sequence[str]) -> list[tags.Tag]:
-    """Best first."""
-    version, name = tuple(map(int, python.split("."))), f"cp{python.replace('.', '')}"
-    specific = tags.cpython_tags(version, [name], platforms)
-    return [*specific, *tags.compatible_tags(version, name, platforms)]
-
-
-def _tags(target: Target) -> list[tags.Tag]:
-    if target.os == "android":
-        return python_tags(target.python, [*tags.android_platforms(target.api, target.abi.name)])
-    tools = load_toolchain(target.os).declared.abis.get(target.abi.name)
-    glibc = (tools and tools.glibc) or "2.17"
-    return python_tags(target.python, manylinux_platforms(glibc, target.abi.tag_arch))

@@ -38,3 +38,7 @@ class Need:
 
     def __str__(self) -> str:
         return f"{self.name}{self.specifier}"
+
+
+def is_exact(specifier: SpecifierSet) -> bool:
+    return any(each.operator in ("==", "===") and "*" not in each.version for each in specifier)

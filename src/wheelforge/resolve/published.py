@@ -65,7 +65,7 @@ class Published:
             if self.lock and (locked := self.lock.release(name, version)):
                 return locked.requires
             files = [file] if file and file.is_wheel else self.releases(name).get(version, ())
-            if not (source := min(files, key=_cost_of_reading, default=None)):
+            if not (source := min(files, key=_cost_of_reading, default=file)):
                 return None
             return requirements_of(source, self._fetcher, self._reporter)
 

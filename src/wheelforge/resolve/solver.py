@@ -146,7 +146,7 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
         name, version, published = candidate.name, candidate.version, self._finder.published
         if candidate.origin in ("recipe", "generic") and (name, version) in self._built:
             return self._built[name, version]
-        if candidate.recipe:
+        if candidate.recipe and not candidate.file:
             return published.recipe_requires(candidate.recipe, version)
         return published.requires(name, version, candidate.file)
 
@@ -229,6 +229,8 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
                 chosen,
                 file=chosen.file._replace(sha256=vetted.sha256, size=vetted.path.stat().st_size),
             )
+        elif chosen.file and chosen.recipe:
+            chosen = replace(chosen, file=self._finder.published.hashed(chosen.file))
         if declared is None:
             self._reporter.warn(f"what {name} requires is not known until it is built")
         elif chosen.origin != "unavailable":
