@@ -6,8 +6,10 @@ import pytest
 from support.android_cases import LIBS, calls
 from support.elf_fixtures import ANDROID, ARM, ARM64, LINUX, LINUX_AARCH64, edit_dynamic, parse
 
-from wheelforge.formats.elf import ElfError, is_elf, read_elf
+from wheelforge.formats.elf import ElfError, is_elf, read_elf, section_names
 from wheelforge.formats.elf_arm import count_unguarded_atomics
+from wheelforge.formats.elf_model import Section
+from wheelforge.formats.elf_writer import write_section_table, write_segment_offsets
 
 POINTERS = (
     "extern int a, b; static int c[9]; int *all[] = {&a, &b, &a + 3, c, c + 1, c + 2, c + 5};"
@@ -92,3 +94,18 @@ def test_a_table_that_claims_to_be_huge_is_not_read():
 def test_atomics_are_told_from_other_words(code, expected):
     data = LINUX_AARCH64.library(f'__asm__(".arch armv8.1-a; .text; nop; nop; {code}; ret");')
     assert count_unguarded_atomics(io.BytesIO(data), read_elf(data)) == expected
+
+
+@pytest.mark.parametrize("cc", [ARM, ARM64], ids=lambda cc: cc.platform)
+def test_written_headers_read_back_in_pyelftools(cc):
+    data = cc.library(POINTERS)
+    elf, output = read_elf(data, dynamic=False), io.BytesIO(data)
+    names = section_names(output, elf)
+    assert names == [section.name for section in parse(data).iter_sections()]
+    offsets = [segment.offset + 8 for segment in elf.segments]
+    write_section_table(output, elf, len(data), [*elf.sections, Section()], elf.section_names_index)
+    write_segment_offsets(output, elf, offsets)
+    written = parse(output.getvalue())
+    assert written["e_shoff"] == len(data)
+    assert [section.name for section in written.iter_sections()] == [*names, ""]
+    assert [segment["p_offset"] for segment in written.iter_segments()] == offsets

@@ -29,12 +29,12 @@ class TooLargeError(InputError):
 
 
 @dataclass(eq=False)
-class Binary:
+class NativeFile:
     path: str  # inside its wheel or folder
     elf: ElfFile
     digest: str
     atomics: int
-    owner: Contents = field(repr=False)
+    owner: Inventory = field(repr=False)
 
     @cached_property
     def name(self) -> str:
@@ -73,7 +73,7 @@ class Binary:
 
 
 @dataclass(eq=False)
-class Contents:
+class Inventory:
     path: Path
     is_wheel: bool
     name: str = ""
@@ -81,7 +81,7 @@ class Contents:
     requires: frozenset[str] = frozenset()
     sizes: dict[str, int] = field(default_factory=dict)
     hashes: dict[str, str] = field(default_factory=dict)
-    binaries: list[Binary] = field(default_factory=list)
+    binaries: list[NativeFile] = field(default_factory=list)
     malformed: dict[str, ElfError] = field(default_factory=dict)
     impostors: dict[str, bytes] = field(default_factory=dict)  # named as libraries; their heads
     other_systems: list[str] = field(default_factory=list)  # Mach-O and PE files

@@ -21,7 +21,7 @@ from wheelforge.audit.checks import (
     symbols,
     tls,
 )
-from wheelforge.audit.contents import Binary, Contents, TooLargeError
+from wheelforge.audit.contents import Inventory, NativeFile, TooLargeError
 from wheelforge.audit.inputs import NOTHING_CHECKED, read_input, refusal
 from wheelforge.audit.loader import Loader
 from wheelforge.audit.report import Report
@@ -41,7 +41,7 @@ def run(
             f"'{min(unread)}' cannot be ignored.", "Nothing in such a file is checked."
         )
     inputs = [item for path in paths for item in read_input(path)]
-    readable = [item for item in inputs if isinstance(item, Contents)]
+    readable = [item for item in inputs if isinstance(item, Inventory)]
     given = {os.path.realpath(path) for path in paths}
     for path in (path for path in beside if os.path.realpath(path) not in given):
         for item in read_input(path):
@@ -54,7 +54,7 @@ def run(
     ]
 
 
-def _judge(contents: Contents, others: list[Contents], ignored: set[str], termux: bool) -> Report:
+def _judge(contents: Inventory, others: list[Inventory], ignored: set[str], termux: bool) -> Report:
     findings = Findings()
     code = [binary for binary in contents.binaries if files.is_code(binary)]
     platforms = platforms_of(contents, code, termux)
@@ -113,7 +113,7 @@ def _apply_rules(review: Review) -> None:
         glibc.check_policy(review, closures)
 
 
-def _check_alone(review: Review, binary: Binary) -> None:
+def _check_alone(review: Review, binary: NativeFile) -> None:
     pages.check(review, binary)
     cpu.check(review, binary)
     if binary.is_static:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from wheelforge.audit.contents import Contents, TooLargeError
+from wheelforge.audit.contents import Inventory, TooLargeError
 from wheelforge.audit.reading import read_folder, read_wheel, walk
 from wheelforge.audit.report import Report
 from wheelforge.audit.review import Findings
@@ -21,7 +21,7 @@ _ARCHIVE_CODES = {
 }
 
 
-def read_input(path: Path) -> Iterator[Contents | Report]:
+def read_input(path: Path) -> Iterator[Inventory | Report]:
     try:
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
             yield from _read_folder(path)
@@ -44,7 +44,7 @@ def refusal(path: Path, error: InputError) -> Report:
     return Report(path, tuple(findings.sorted()), refused=code in REFUSALS)
 
 
-def _read_folder(root: Path) -> Iterator[Contents | Report]:
+def _read_folder(root: Path) -> Iterator[Inventory | Report]:
     names = walk(root)
     wheels = [name for name in names if name.endswith(".whl")]
     installed = any(name.endswith((".dist-info/WHEEL", ".so")) for name in names)

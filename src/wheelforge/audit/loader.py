@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from wheelforge.audit import bionic, manylinux
-from wheelforge.audit.contents import Binary, TooLargeError, installed_at, normalise
+from wheelforge.audit.contents import NativeFile, TooLargeError, installed_at, normalise
 from wheelforge.audit.platforms import Level, Platform
 from wheelforge.audit.review import Review
 
@@ -24,9 +24,9 @@ MAX_STEPS = 20_000_000
 class Edge:
     """One DT_NEEDED entry, and what came of it."""
 
-    requester: Binary
+    requester: NativeFile
     name: str
-    found: Binary | None = None
+    found: NativeFile | None = None
     system: bool = False
     through: str = ""  # the search path entry that led to it
 
@@ -35,11 +35,11 @@ class Edge:
 class Closure:
     """Everything that opening one file loads, in load order."""
 
-    members: list[Binary]
+    members: list[NativeFile]
     edges: list[Edge] = field(default_factory=list)
 
     @property
-    def root(self) -> Binary:
+    def root(self) -> NativeFile:
         return self.members[0]
 
     @cached_property
@@ -74,8 +74,8 @@ class Loader:
         self._own = review.binaries
         self._termux = review.termux and review.platform.android
         self._steps = 0
-        self.files: dict[str, Binary] = {}  # by installed location
-        self.by_name: dict[str, list[Binary]] = {}  # by file name and by SONAME
+        self.files: dict[str, NativeFile] = {}  # by installed location
+        self.by_name: dict[str, list[NativeFile]] = {}  # by file name and by SONAME
         for contents in (*review.companions, review.contents):
             native = {b.path: b for b in contents.binaries if self._platform.runs(b.elf)}
             aliases = {link: native[to] for link, to in contents.links.items() if to in native}
@@ -88,11 +88,11 @@ class Loader:
         """A library that another file loads is judged as part of that file's closure."""
         needed = {name for binary in self._own for name in binary.elf.needed}
 
-        def is_entry(binary: Binary) -> bool:
+        def is_entry(binary: NativeFile) -> bool:
             unneeded = binary.name not in needed and binary.elf.soname not in needed
             return binary.is_extension or binary.is_program or unneeded
 
-        closures, seen = [], set[Binary]()
+        closures, seen = [], set[NativeFile]()
         for binary in sorted(self._own, key=lambda binary: not is_entry(binary)):
             if is_entry(binary) or binary not in seen:
                 closures.append(self._open(binary))
@@ -105,7 +105,7 @@ class Loader:
             raise TooLargeError(f"Its libraries take more than {MAX_STEPS:,} steps to resolve.")
 
     def _candidates(
-        self, requester: Binary, name: str, folders: list[tuple[Binary, str]]
+        self, requester: NativeFile, name: str, folders: list[tuple[NativeFile, str]]
     ) -> Iterator[tuple[str, str]]:
         """The locations that a search tries, each with the entry that it came from."""
         if "/" in name:
@@ -121,10 +121,10 @@ class Loader:
                 inside = folder.removeprefix(bionic.TERMUX_PREFIX)
                 yield normalise(f"/prefix{inside}/{name}"), folder
 
-    def _open(self, root: Binary) -> Closure:
+    def _open(self, root: NativeFile) -> Closure:
         closure = Closure([root])
         loaded = {root.elf.soname: root} if root.elf.soname else {}
-        inherited: dict[Binary, list[tuple[Binary, str]]] = {root: []}
+        inherited: dict[NativeFile, list[tuple[NativeFile, str]]] = {root: []}
         queue = deque([root])
         while queue:
             requester = queue.popleft()
@@ -144,8 +144,8 @@ class Loader:
         return closure
 
     def _search_path(
-        self, binary: Binary, inherited: list[tuple[Binary, str]]
-    ) -> tuple[list[tuple[Binary, str]], list[tuple[Binary, str]]]:
+        self, binary: NativeFile, inherited: list[tuple[NativeFile, str]]
+    ) -> tuple[list[tuple[NativeFile, str]], list[tuple[NativeFile, str]]]:
         """The folders searched for this file's needs, and those that its dependencies inherit."""
         self.spend(len(binary.elf.runpath) + len(binary.elf.rpath) + len(inherited))
         runpath = [(binary, folder) for folder in binary.elf.runpath]
@@ -158,10 +158,10 @@ class Loader:
 
     def _find(
         self,
-        requester: Binary,
+        requester: NativeFile,
         name: str,
-        loaded: dict[str, Binary],
-        folders: list[tuple[Binary, str]],
+        loaded: dict[str, NativeFile],
+        folders: list[tuple[NativeFile, str]],
     ) -> Edge:
         if name and name in loaded:
             return Edge(requester, name, loaded[name])
@@ -173,7 +173,7 @@ class Loader:
                     return Edge(requester, name, self.files[location], through=through)
         return Edge(requester, name, system=system)
 
-    def _expand(self, holder: Binary, path: str) -> str:
+    def _expand(self, holder: NativeFile, path: str) -> str:
         origin = posixpath.dirname(holder.location)
         path = _ORIGIN.sub(lambda _: origin, path, count=1)
         return normalise(_LIB.sub("lib64" if self._platform.bits == 64 else "lib", path))

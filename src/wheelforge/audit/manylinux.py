@@ -17,7 +17,7 @@ _MUSL = re.compile(r"libc\.musl-\w+\.so\.1")
 
 
 @dataclass(frozen=True)
-class Policy:
+class LinuxPolicy:
     level: Level
     libraries: frozenset[str]
     versions: frozenset[str]  # "GLIBCXX_3.4.19"
@@ -25,7 +25,7 @@ class Policy:
 
 
 @functools.cache
-def policies(libc: str, machine: str) -> list[Policy]:
+def policies(libc: str, machine: str) -> list[LinuxPolicy]:
     """Oldest first. The file is read directly: auditwheel's own loader inspects this machine."""
     package = importlib.util.find_spec("auditwheel")
     if package is None or package.origin is None:
@@ -33,7 +33,7 @@ def policies(libc: str, machine: str) -> list[Policy]:
     family = "musllinux" if libc == "musl" else "manylinux"
     path = Path(package.origin).parent / "policy" / f"{family}-policy.json"
     found = [
-        Policy(
+        LinuxPolicy(
             tuple(map(int, entry["name"].split("_")[1:])),
             frozenset(entry["lib_whitelist"]),
             frozenset(
@@ -49,7 +49,7 @@ def policies(libc: str, machine: str) -> list[Policy]:
     return sorted(found, key=lambda policy: policy.level)
 
 
-def policy_for(platform: Platform) -> Policy:
+def policy_for(platform: Platform) -> LinuxPolicy:
     """The policy of the tag; for a level between two, the later."""
     known = policies(platform.libc, platform.machine)
     return next((p for p in known if platform.level and p.level >= platform.level), known[-1])

@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from packaging.utils import canonicalize_name
 
-from wheelforge.audit.contents import LIBRARY_NAME, Binary, Contents, TooLargeError, tags_in
+from wheelforge.audit.contents import LIBRARY_NAME, Inventory, NativeFile, TooLargeError, tags_in
 from wheelforge.core.sizes import format_size
 from wheelforge.formats.elf import ElfError, is_elf, read_elf
 from wheelforge.formats.elf_arm import count_unguarded_atomics
@@ -30,9 +30,9 @@ _MAX_SOURCE = 500_000
 _MAX_SOURCES = 16_000_000
 
 
-def read_wheel(path: Path) -> Contents:
+def read_wheel(path: Path) -> Inventory:
     with WheelFile(path) as wheel:
-        contents = Contents(path, is_wheel=True, name=wheel.name, tags=wheel.tags)
+        contents = Inventory(path, is_wheel=True, name=wheel.name, tags=wheel.tags)
         contents.dist_infos, contents.record = wheel.dist_infos, wheel.record
         contents.wheel, contents.metadata = wheel.wheel, wheel.metadata
         lines = wheel.metadata.get_all("Requires-Dist", []) if wheel.metadata else []
@@ -60,8 +60,8 @@ def walk(root: Path) -> list[str]:
     return sorted(found)
 
 
-def read_folder(root: Path, names: Iterable[str]) -> Contents:
-    contents, real_root = Contents(root, is_wheel=False), Path(os.path.realpath(root))
+def read_folder(root: Path, names: Iterable[str]) -> Inventory:
+    contents, real_root = Inventory(root, is_wheel=False), Path(os.path.realpath(root))
     for name in names:
         path = root / name
         if path.is_symlink():
@@ -75,7 +75,7 @@ def read_folder(root: Path, names: Iterable[str]) -> Contents:
     return contents
 
 
-def _take_file(contents: Contents, name: str, stream: BinaryIO) -> None:
+def _take_file(contents: Inventory, name: str, stream: BinaryIO) -> None:
     head = stream.read(_HEAD)
     size = contents.sizes[name] = stream.seek(0, io.SEEK_END)
     stream.seek(0)
@@ -92,7 +92,7 @@ def _take_file(contents: Contents, name: str, stream: BinaryIO) -> None:
         _take_other(contents, name, stream.read() if whole else head)
 
 
-def _take(contents: Contents, wheel: WheelFile, name: str) -> None:
+def _take(contents: Inventory, wheel: WheelFile, name: str) -> None:
     size = contents.sizes[name] = wheel.members[name].size
     chunks = wheel.chunks(name)
     first, digest = next(chunks, b""), hashlib.sha256()
@@ -113,7 +113,7 @@ def _take(contents: Contents, wheel: WheelFile, name: str) -> None:
         _take_elf(contents, name, stream, contents.hashes[name])
 
 
-def _take_other(contents: Contents, name: str, start: bytes) -> None:
+def _take_other(contents: Inventory, name: str, start: bytes) -> None:
     if name.endswith(".py"):
         loads = name.endswith("__init__.py") or b"ctypes" in start
         if loads and len(start) <= _MAX_SOURCE and contents.source_bytes < _MAX_SOURCES:
@@ -126,7 +126,7 @@ def _take_other(contents: Contents, name: str, start: bytes) -> None:
             contents.impostors[name] = start[:_HEAD]
 
 
-def _take_elf(contents: Contents, name: str, stream: BinaryIO, digest: str) -> None:
+def _take_elf(contents: Inventory, name: str, stream: BinaryIO, digest: str) -> None:
     if len(contents.binaries) + len(contents.malformed) >= MAX_BINARIES:
         raise TooLargeError(f"{contents.path.name} holds more than {MAX_BINARIES:,} ELF files.")
     try:
@@ -145,4 +145,4 @@ def _take_elf(contents: Contents, name: str, stream: BinaryIO, digest: str) -> N
         limit = format_size(MAX_WEIGHT)
         raise TooLargeError(f"The ELF tables of {contents.path.name} take more than {limit}.")
     atomics = count_unguarded_atomics(stream, elf) if elf.machine == "aarch64" else 0
-    contents.binaries.append(Binary(name, elf, digest, atomics, contents))
+    contents.binaries.append(NativeFile(name, elf, digest, atomics, contents))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from wheelforge.audit.contents import Binary, Contents
+from wheelforge.audit.contents import Inventory, NativeFile
 from wheelforge.audit.platforms import Level, Platform, describe
 from wheelforge.audit.rules import all_rules
 from wheelforge.core.findings import Finding, Severity
@@ -50,19 +50,21 @@ class Findings:
 class Review:
     """One wheel or folder, held against one platform."""
 
-    contents: Contents
+    contents: Inventory
     platform: Platform
-    binaries: Sequence[Binary]  # those of its files that are for this platform
-    companions: Sequence[Contents]  # what is installed with it
+    binaries: Sequence[NativeFile]  # those of its files that are for this platform
+    companions: Sequence[Inventory]  # what is installed with it
     findings: Findings
     termux: bool = False
     floor: Level = ()  # the oldest system that everything seen so far allows
-    opened: set[Binary] = field(default_factory=set)  # by dlopen, rather than as a program starts
+    opened: set[NativeFile] = field(
+        default_factory=set
+    )  # by dlopen, rather than as a program starts
 
     def flag(
         self,
         code: str,
-        binary: Binary,
+        binary: NativeFile,
         message: str,
         loader_says: str = "",
         *,
@@ -78,7 +80,7 @@ class Review:
         self,
         level: Level,
         code: str,
-        binary: Binary,
+        binary: NativeFile,
         what: str,
         loader_says: str = "",
         *,
@@ -93,7 +95,7 @@ class Review:
             )
             self.flag(code, binary, message, loader_says, effect=effect)
 
-    def as_shown(self, binary: Binary, text: str) -> str:
+    def as_shown(self, binary: NativeFile, text: str) -> str:
         if self.platform.android and binary.is_program:
             return f'CANNOT LINK EXECUTABLE "{binary.name}": {text}'
         if self.platform.android:

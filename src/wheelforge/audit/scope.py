@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from wheelforge.audit import bionic
-from wheelforge.audit.contents import Binary, Contents, tags_in
+from wheelforge.audit.contents import Inventory, NativeFile, tags_in
 from wheelforge.audit.platforms import (
     ANDROID_ABIS,
     Libc,
@@ -18,8 +18,8 @@ from wheelforge.audit.platforms import (
 
 
 def platforms_of(
-    contents: Contents, code: list[Binary], termux: bool
-) -> dict[Platform, list[Binary]]:
+    contents: Inventory, code: list[NativeFile], termux: bool
+) -> dict[Platform, list[NativeFile]]:
     """Each platform to judge against, with the files that are meant for it."""
     platforms = promised(contents.tags, strictest=contents.is_wheel)
     if contents.is_wheel and not platforms:
@@ -30,7 +30,7 @@ def platforms_of(
     usual: Libc = "bionic" if termux else "glibc"
     if libcs:
         usual = libcs.most_common(1)[0][0]
-    evident: dict[Platform, list[Binary]] = {}
+    evident: dict[Platform, list[NativeFile]] = {}
     for binary in code:
         if platform := evident_platform(binary.elf, usual):
             evident.setdefault(platform, []).append(binary)
@@ -54,7 +54,7 @@ def _adjusted(platform: Platform, usual: Libc, termux: bool) -> Platform:
     return platform
 
 
-def installed_together(one: Contents, other: Contents, platform: Platform) -> bool:
+def installed_together(one: Inventory, other: Inventory, platform: Platform) -> bool:
     """Two builds of one project, two folders, or two Pythons' wheels never share a process."""
     if not other.binaries or one.name == other.name:
         return False

@@ -12,9 +12,18 @@ from typing import BinaryIO
 from wheelforge.formats.elf_arm import read_attributes
 from wheelforge.formats.elf_dynamic import read_dynamic
 from wheelforge.formats.elf_image import Image
-from wheelforge.formats.elf_model import Dynamic, ElfError, ElfFile, Note, Section, Segment, Table
+from wheelforge.formats.elf_model import (
+    SECTION_LAYOUTS,
+    Dynamic,
+    ElfError,
+    ElfFile,
+    HeaderTable,
+    Note,
+    Section,
+    Segment,
+)
 
-__all__ = ["ElfError", "ElfFile", "is_elf", "read_elf"]
+__all__ = ["ElfError", "ElfFile", "is_elf", "read_elf", "section_names"]
 
 _MACHINES = {
     "EM_AARCH64": "aarch64",
@@ -28,6 +37,7 @@ _MACHINES = {
 }
 _MAX_SEGMENT_TABLE = 65536
 _MAX_NOTES = 64
+_MAX_SECTION_NAME = 256
 _MAX_NOTE_SEGMENT = 4096
 _SHT_ARM_ATTRIBUTES = 0x70000003
 
@@ -36,16 +46,20 @@ def is_elf(head: bytes) -> bool:
     return head.startswith(b"\x7fELF")
 
 
-def read_elf(source: Path | bytes | BinaryIO) -> ElfFile:
-    """Read a file, its bytes or a seekable stream. Whatever is malformed raises ElfError."""
+def read_elf(source: Path | bytes | BinaryIO, *, dynamic: bool = True) -> ElfFile:
+    """Read a file, its bytes or a seekable stream. Whatever is malformed raises ElfError.
+
+    Without `dynamic`, the dynamic section and its symbols, which take most of the time, are
+    left unread.
+    """
     if isinstance(source, Path):
         with source.open("rb") as stream:
-            return read_elf(stream)
+            return read_elf(stream, dynamic=dynamic)
     image = Image(io.BytesIO(source) if isinstance(source, bytes) else source)
     header = image.parse(image.structs.Elf_Ehdr, 0, "size")
     kind, machine_number, version = image.unpack("HHI", 16, "size")
-    segment_table = Table(header.e_phoff, header.e_phentsize, header.e_phnum)
-    section_table = Table(header.e_shoff, header.e_shentsize, header.e_shnum)
+    segment_table = HeaderTable(header.e_phoff, header.e_phentsize, header.e_phnum)
+    section_table = HeaderTable(header.e_shoff, header.e_shentsize, header.e_shnum)
     machine = _machine(header.e_machine, image)
     loadable = kind in (2, 3) and not machine.startswith("EM_")
     segments = _segments(image, segment_table) if loadable else ()
@@ -69,8 +83,20 @@ def read_elf(source: Path | bytes | BinaryIO) -> ElfFile:
         interpreter=_interpreter(image, segments),
         notes=tuple(_notes(image, segments)),
         arm_attributes=_arm_attributes(image, sections) if machine == "armv7l" else {},
-        dynamic=_dynamic(image, segments),
+        dynamic=_dynamic(image, segments) if dynamic else Dynamic(),
     )
+
+
+def section_names(stream: BinaryIO, elf: ElfFile) -> list[str]:
+    """The name of each of `elf.sections`. No loader reads them, so `read_elf` does not."""
+    if not 0 < elf.section_names_index < len(elf.sections):
+        raise ElfError("section-table", "it has no table of section names")
+    table = elf.sections[elf.section_names_index]
+    text = Image(stream).read(table.offset, table.size, "strings")
+    starts = (section.name_at for section in elf.sections)
+    return [
+        text[at : at + _MAX_SECTION_NAME].partition(b"\0")[0].decode("latin-1") for at in starts
+    ]
 
 
 def _machine(name: str | int, image: Image) -> str:
@@ -79,7 +105,7 @@ def _machine(name: str | int, image: Image) -> str:
     return _MACHINES.get(name, name) if isinstance(name, str) else f"EM_{name}"
 
 
-def _segments(image: Image, table: Table) -> tuple[Segment, ...]:
+def _segments(image: Image, table: HeaderTable) -> tuple[Segment, ...]:
     entry_size = 32 if image.bits == 32 else 56
     if not 0 < table.entries * entry_size <= _MAX_SEGMENT_TABLE:
         raise ElfError("segment-count", f"it claims {table.entries} program headers")
@@ -114,9 +140,9 @@ def _segment_types() -> dict[int, str]:
     return {number: name for name, number in ENUM_P_TYPE_BASE.items() if isinstance(number, int)}
 
 
-def _sections(image: Image, table: Table) -> tuple[Section, ...]:
+def _sections(image: Image, table: HeaderTable) -> tuple[Section, ...]:
     # Both loaders step by the standard entry size, whatever the header claims.
-    layout, size = ("4xII4xIII12x", 40) if image.bits == 32 else ("4xIQ8xQQI20x", 64)
+    layout, size = SECTION_LAYOUTS[image.bits], 40 if image.bits == 32 else 64
     if not table.offset or not image.holds(table.offset, table.entries * size):
         return ()
     return tuple(

@@ -11,6 +11,7 @@ PF_X, PF_W = 1, 2
 SHT_STRTAB, SHT_DYNAMIC, SHT_NOBITS = 3, 6, 8
 STB_LOCAL, STB_WEAK, STB_GNU_UNIQUE = 0, 2, 10
 STT_TLS = 6
+SECTION_LAYOUTS = {32: "10I", 64: "2I4Q2I2Q"}  # for `struct`, by ELF class
 DF_TEXTREL, DF_STATIC_TLS = 0x4, 0x10
 DF_1_GLOBAL, DF_1_NODELETE, DF_1_PIE = 0x2, 0x8, 0x8000000
 
@@ -79,14 +80,21 @@ class Segment(NamedTuple):
 
 
 class Section(NamedTuple):
-    type: int
-    flags: int
-    offset: int
-    size: int
-    link: int
+    """A whole section header, in the file's own order. `Section()` is the null entry."""
+
+    name_at: int = 0  # in the table of section names
+    type: int = 0
+    flags: int = 0
+    address: int = 0
+    offset: int = 0
+    size: int = 0
+    link: int = 0
+    info: int = 0
+    align: int = 0
+    entry_size: int = 0
 
 
-class Table(NamedTuple):
+class HeaderTable(NamedTuple):
     """Where the file header says that a table is."""
 
     offset: int
@@ -151,8 +159,8 @@ class ElfFile:
     version: int
     os_abi: int
     flags: int
-    segment_table: Table
-    section_table: Table
+    segment_table: HeaderTable
+    section_table: HeaderTable
     section_names_index: int
     segments: tuple[Segment, ...]
     sections: tuple[Section, ...]  # empty if the table is absent or unreadable
@@ -160,6 +168,10 @@ class ElfFile:
     notes: tuple[Note, ...]
     arm_attributes: Mapping[str, int]  # {"TAG_CPU_ARCH": 10}
     dynamic: Dynamic
+
+    @property
+    def header_size(self) -> int:
+        return 52 if self.elf_class == 32 else 64
 
     @property
     def needed(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from wheelforge.audit.contents import Binary
+from wheelforge.audit.contents import NativeFile
 from wheelforge.audit.loader import Closure
 from wheelforge.audit.review import Review, listing
 
@@ -26,18 +26,18 @@ def check(review: Review, closures: Sequence[Closure]) -> None:
         _check_file_names(review)
 
 
-def _places(review: Review, binaries: Iterable[Binary]) -> str:
+def _places(review: Review, binaries: Iterable[NativeFile]) -> str:
     own = review.contents
     return listing(
         (b.path if b.owner is own else f"{b.path} in {b.owner.path.name}" for b in binaries), 3
     )
 
 
-def _check_sonames(review: Review, closures: Sequence[Closure], theirs: list[Binary]) -> None:
+def _check_sonames(review: Review, closures: Sequence[Closure], theirs: list[NativeFile]) -> None:
     """A process holds one library of each SONAME, and the first to load serves everyone."""
     needed = {name for binary in theirs for name in binary.elf.needed}
     needed |= {edge.name for c in closures if not c.root.is_program for edge in c.edges}
-    copies: dict[str, dict[str, Binary]] = {}
+    copies: dict[str, dict[str, NativeFile]] = {}
     for binary in (*review.binaries, *theirs):
         if binary.elf.soname and binary.elf.soname in needed:
             copies.setdefault(binary.elf.soname, {}).setdefault(binary.digest, binary)
@@ -51,7 +51,7 @@ def _check_sonames(review: Review, closures: Sequence[Closure], theirs: list[Bin
             review.flag("soname-clash", first, message, effect=effect)
 
 
-def _check_runtimes(review: Review, theirs: list[Binary]) -> None:
+def _check_runtimes(review: Review, theirs: list[NativeFile]) -> None:
     runtimes = [
         b for b in (*review.binaries, *theirs) if _CXX_RUNTIME.match(b.elf.soname or b.name)
     ]
@@ -67,7 +67,7 @@ def _check_runtimes(review: Review, theirs: list[Binary]) -> None:
 
 
 def _check_file_names(review: Review) -> None:
-    seen: dict[str, Binary] = {}
+    seen: dict[str, NativeFile] = {}
     for binary in (binary for binary in review.binaries if not binary.is_program):
         first = seen.setdefault(binary.name, binary)
         if first.digest != binary.digest:

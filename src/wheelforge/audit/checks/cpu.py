@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wheelforge.audit.contents import Binary
+from wheelforge.audit.contents import NativeFile
 from wheelforge.audit.review import Review
 
 _HARD_FLOAT, _SOFT_FLOAT, _EABI_5 = 0x400, 0x200, 5
@@ -11,7 +11,7 @@ _VFPV3_D16 = 4  # of Tag_FP_arch
 _SIGILL = "Illegal instruction (SIGILL)"
 
 
-def check(review: Review, binary: Binary) -> None:
+def check(review: Review, binary: NativeFile) -> None:
     if binary.atomics:
         message = (
             "It has ARMv8.1 atomic instructions that no test of the CPU precedes "
@@ -24,7 +24,7 @@ def check(review: Review, binary: Binary) -> None:
             _check_float_abi(review, binary)
 
 
-def _check_attributes(review: Review, binary: Binary) -> None:
+def _check_attributes(review: Review, binary: NativeFile) -> None:
     attributes = binary.elf.arm_attributes
     beyond_vfp = attributes.get("TAG_FP_ARCH", 0) > _VFPV3_D16
     if attributes.get("TAG_CPU_ARCH", 0) >= _ARMV8:
@@ -36,7 +36,7 @@ def _check_attributes(review: Review, binary: Binary) -> None:
         review.flag("cpu-features", binary, message, effect=_SIGILL, severity="note", remedy=remedy)
 
 
-def _check_float_abi(review: Review, binary: Binary) -> None:
+def _check_float_abi(review: Review, binary: NativeFile) -> None:
     flags = binary.elf.flags
     hard = flags & _HARD_FLOAT or binary.elf.arm_attributes.get("TAG_ABI_VFP_ARGS") == 1
     if review.platform.android:

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from wheelforge.audit.contents import LIBRARY_NAME, Binary, Contents, has_python_suffix
+from wheelforge.audit.contents import LIBRARY_NAME, Inventory, NativeFile, has_python_suffix
 from wheelforge.audit.loader import system_level
 from wheelforge.audit.platforms import LIBC_NAMES, Platform, built_for
 from wheelforge.audit.review import Findings, Review, listing
@@ -48,7 +48,7 @@ _GLIBC_SAYS = {
 }
 
 
-def is_code(binary: Binary) -> bool:
+def is_code(binary: NativeFile) -> bool:
     """Whether anything would load it: objects, samples and GPU kernels are only data."""
     elf, name = binary.elf, binary.name
     if _ACCELERATOR.match(elf.machine) or name.endswith((".debug", ".dbg", ".dwo")):
@@ -60,7 +60,9 @@ def is_code(binary: Binary) -> bool:
     return bool(elf.segments) or bool(LIBRARY_NAME.search(name))
 
 
-def check_unreadable(contents: Contents, platforms: Sequence[Platform], findings: Findings) -> None:
+def check_unreadable(
+    contents: Inventory, platforms: Sequence[Platform], findings: Findings
+) -> None:
     android = any(platform.android for platform in platforms)
     prefix = "ImportError: dlopen failed: " if android else "ImportError: "
 
@@ -91,7 +93,7 @@ def check_unreadable(contents: Contents, platforms: Sequence[Platform], findings
             )
 
 
-def _identify(contents: Contents, path: str, head: bytes) -> tuple[str, bool]:
+def _identify(contents: Inventory, path: str, head: bytes) -> tuple[str, bool]:
     if head.startswith(b"version https://git-lfs"):
         return "a Git LFS pointer", False
     if path in contents.other_systems:
@@ -111,7 +113,7 @@ def _bad_magic(name: str, head: bytes, android: bool) -> str:
     return f'"{name}" has bad ELF magic: {head[:4].hex()}'
 
 
-def check_other_tags(contents: Contents, code: Sequence[Binary], findings: Findings) -> None:
+def check_other_tags(contents: Inventory, code: Sequence[NativeFile], findings: Findings) -> None:
     """ELF files in a wheel whose tag is for no system that uses them."""
     systems = {tag.platform for tag in contents.tags}
     libraries = [binary for binary in code if not binary.is_program]
@@ -133,7 +135,7 @@ def check_other_tags(contents: Contents, code: Sequence[Binary], findings: Findi
             findings.flag("wrong-machine", binary.path, message, "ImportError")
 
 
-def select(review: Review, binaries: Sequence[Binary]) -> list[Binary]:
+def select(review: Review, binaries: Sequence[NativeFile]) -> list[NativeFile]:
     """The binaries that are for this platform. The others are flagged."""
     platform = review.platform
     faults = {binary: _misfit(platform, binary) for binary in binaries}
@@ -148,7 +150,7 @@ def select(review: Review, binaries: Sequence[Binary]) -> list[Binary]:
     return fitting
 
 
-def _misfit(platform: Platform, binary: Binary) -> tuple[str, str, str] | None:
+def _misfit(platform: Platform, binary: NativeFile) -> tuple[str, str, str] | None:
     if not platform.runs(binary.elf):
         return "wrong-machine", *_wrong_machine(platform, binary)
     libc = built_for(binary.elf)
@@ -163,14 +165,14 @@ def _misfit(platform: Platform, binary: Binary) -> tuple[str, str, str] | None:
     return "wrong-libc", f"{message}: it needs {listing(needed, 4) or 'nothing'}.", text
 
 
-def _without_cpu(binary: Binary) -> str:
+def _without_cpu(binary: NativeFile) -> str:
     """What copies of one file for several CPUs have in common."""
     if binary.is_extension and not _CPU_WORD.search(posixpath.dirname(binary.path)):
         return _CPU_WORD.sub("", binary.path)
     return _CPU_WORD.sub("", binary.name)
 
 
-def _wrong_machine(platform: Platform, binary: Binary) -> tuple[str, str]:
+def _wrong_machine(platform: Platform, binary: NativeFile) -> tuple[str, str]:
     elf, name = binary.elf, binary.name
     order = "" if elf.little_endian else "big-endian "
     message = (

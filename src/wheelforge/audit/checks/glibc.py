@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from wheelforge.audit import manylinux
 from wheelforge.audit.checks.relocations import KINDS
-from wheelforge.audit.contents import Binary
+from wheelforge.audit.contents import NativeFile
 from wheelforge.audit.loader import Closure
 from wheelforge.audit.review import Review, listing
 from wheelforge.core.findings import Severity
@@ -15,7 +15,7 @@ from wheelforge.formats.elf_model import DF_STATIC_TLS, DT, PF_X
 _STATIC_TLS_SURPLUS = 1664  # what glibc sets aside for all dlopened libraries together
 
 
-def check(review: Review, binary: Binary) -> None:
+def check(review: Review, binary: NativeFile) -> None:
     elf, name = binary.elf, binary.name
     if elf.os_abi not in (0, 3):
         review.flag(
@@ -58,7 +58,7 @@ def check_policy(review: Review, closures: Sequence[Closure]) -> None:
 
 
 def _check_versions(
-    review: Review, binary: Binary, policy: manylinux.Policy, versions: list[str]
+    review: Review, binary: NativeFile, policy: manylinux.LinuxPolicy, versions: list[str]
 ) -> None:
     platform, late, unknown = review.platform, {}, []
     for version in versions:
@@ -86,11 +86,11 @@ def _check_versions(
         review.flag("version-too-new", binary, message, text, severity=severity)
 
 
-def _not_found(binary: Binary, version: str) -> str:
+def _not_found(binary: NativeFile, version: str) -> str:
     return f"version `{version}' not found (required by {binary.name})"
 
 
-def _check_stack(review: Review, binary: Binary) -> None:
+def _check_stack(review: Review, binary: NativeFile) -> None:
     stack = binary.elf.segment("PT_GNU_STACK")
     text = f"{binary.name}: cannot enable executable stack as shared object requires"
     if stack and stack.flags & PF_X:
@@ -101,7 +101,7 @@ def _check_stack(review: Review, binary: Binary) -> None:
         review.flag("executable-stack", binary, message, text, severity="warning")
 
 
-def _check_static_tls(review: Review, binary: Binary) -> None:
+def _check_static_tls(review: Review, binary: NativeFile) -> None:
     dynamic, segment = binary.elf.dynamic, binary.elf.segment("PT_TLS")
     if not segment:
         return

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from wheelforge.audit import bionic
 from wheelforge.audit.checks.preloading import Preloads
-from wheelforge.audit.contents import Binary
+from wheelforge.audit.contents import NativeFile
 from wheelforge.audit.loader import LIBPYTHON, Closure, Edge, Loader, is_relative, system_level
 from wheelforge.audit.review import Review, listing
 
@@ -37,7 +37,7 @@ def not_found(review: Review, edge: Edge) -> str:
     return f"{edge.name}: cannot open shared object file: No such file or directory"
 
 
-def _check_search_path(review: Review, binary: Binary) -> None:
+def _check_search_path(review: Review, binary: NativeFile) -> None:
     folders = binary.elf.runpath or binary.elf.rpath
     foreign = [folder for folder in folders if not is_relative(folder)]
     termux = [folder for folder in foreign if folder.startswith(bionic.TERMUX_PREFIX)]
@@ -114,7 +114,7 @@ def _check_missing(
         review.flag("missing-library", binary, message, text, remedy=_remedy(review, edge))
 
 
-def _accept_termux(review: Review, edge: Edge, binary: Binary, bundled: bool) -> bool:
+def _accept_termux(review: Review, edge: Edge, binary: NativeFile, bundled: bool) -> bool:
     name = edge.name
     looks = any(folder.startswith(bionic.TERMUX_PREFIX) for folder in edge.requester.elf.runpath)
     if bionic.TERMUX_LIBRARY.fullmatch(name) and (looks or not bundled):
@@ -130,7 +130,9 @@ def _accept_termux(review: Review, edge: Edge, binary: Binary, bundled: bool) ->
     return False
 
 
-def _flag_unreachable(review: Review, edge: Edge, binary: Binary, copy: Binary, fact: str) -> None:
+def _flag_unreachable(
+    review: Review, edge: Edge, binary: NativeFile, copy: NativeFile, fact: str
+) -> None:
     elf = edge.requester.elf
     folder = posixpath.relpath(
         posixpath.dirname(copy.location), posixpath.dirname(edge.requester.location)

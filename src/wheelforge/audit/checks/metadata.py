@@ -5,7 +5,7 @@ from __future__ import annotations
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name, canonicalize_version
 
-from wheelforge.audit.contents import Contents, tags_in
+from wheelforge.audit.contents import Inventory, tags_in
 from wheelforge.audit.platforms import parse_platform
 from wheelforge.audit.review import Findings, listing
 from wheelforge.core.targets import HIGHEST_API, LOWEST_API
@@ -13,7 +13,7 @@ from wheelforge.core.targets import HIGHEST_API, LOWEST_API
 _UNHASHED = ("RECORD", "RECORD.jws", "RECORD.p7s")
 
 
-def check(contents: Contents, findings: Findings) -> None:
+def check(contents: Inventory, findings: Findings) -> None:
     _check_platform_tags(contents, findings)
     if len(contents.dist_infos) != 1:
         message = f"It has {len(contents.dist_infos)} .dist-info folders, not one."
@@ -30,7 +30,7 @@ def check(contents: Contents, findings: Findings) -> None:
     _check_record(contents, findings, folder)
 
 
-def _check_platform_tags(contents: Contents, findings: Findings) -> None:
+def _check_platform_tags(contents: Inventory, findings: Findings) -> None:
     unsupported = "pip: not a supported wheel on this platform"
     for name in sorted({tag.platform for tag in contents.tags} - {"any"}):
         platform = parse_platform(name)
@@ -48,7 +48,7 @@ def _check_platform_tags(contents: Contents, findings: Findings) -> None:
             findings.flag("plain-linux-tag", "", f"{name} promises no C library or version.")
 
 
-def _check_identity(contents: Contents, findings: Findings, folder: str) -> None:
+def _check_identity(contents: Inventory, findings: Findings, folder: str) -> None:
     if contents.metadata is None:
         return
     version = contents.path.name.split("-")[1]
@@ -70,7 +70,7 @@ def _check_identity(contents: Contents, findings: Findings, folder: str) -> None
         )
 
 
-def _check_wheel(contents: Contents, findings: Findings, path: str) -> None:
+def _check_wheel(contents: Inventory, findings: Findings, path: str) -> None:
     if contents.wheel is None:
         return
     if not str(contents.wheel.get("Wheel-Version", "")).strip().startswith("1."):
@@ -107,7 +107,7 @@ def _systems(tags: frozenset[Tag]) -> set[object]:
     }
 
 
-def _check_record(contents: Contents, findings: Findings, folder: str) -> None:
+def _check_record(contents: Inventory, findings: Findings, folder: str) -> None:
     path = f"{folder}/RECORD"
     if contents.record is None:
         findings.flag("record", path, "It is missing, or not CSV.", "Installers refuse the wheel.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 
-from wheelforge.audit.contents import Binary
+from wheelforge.audit.contents import NativeFile
 from wheelforge.audit.review import Review
 from wheelforge.formats.elf_model import PF_W, Segment
 
@@ -12,7 +12,7 @@ _SMALL, _MEDIUM, _LARGE = 4096, 16384, 65536
 _WRONG_BYTES = "The wrong bytes are mapped: a crash, or a misleading error about DT_HASH."
 
 
-def check(review: Review, binary: Binary) -> None:
+def check(review: Review, binary: NativeFile) -> None:
     platform, loads = review.platform, binary.elf.loads
     large_pages = platform.bits == 64 if platform.android else platform.machine == "aarch64"
     page = _MEDIUM if large_pages else _SMALL
@@ -58,7 +58,7 @@ def _congruent(loads: list[Segment], page: int) -> bool:
     return all((load.address - load.offset) % page == 0 for load in loads if load.file_size)
 
 
-def _flag_offset(review: Review, binary: Binary, page: int) -> None:
+def _flag_offset(review: Review, binary: NativeFile, page: int) -> None:
     message = f"A segment's offset and address differ within a {_kb(page)} page."
     text = "ELF load command address/offset not page-aligned"
     refuses = review.platform.libc == "glibc"
@@ -79,7 +79,7 @@ def _maps_alike(low: Segment, high: Segment) -> bool:
     return same_bytes and low.file_size == low.memory_size and not low.flags & ~high.flags
 
 
-def _check_relro(review: Review, binary: Binary, page: int) -> None:
+def _check_relro(review: Review, binary: NativeFile, page: int) -> None:
     """The linker rounds RELRO outwards to whole pages, and they become read-only."""
     for relro in binary.elf.segments:
         if relro.type != "PT_GNU_RELRO" or not relro.memory_size:

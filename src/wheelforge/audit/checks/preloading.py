@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from wheelforge.audit.contents import Binary, Contents, installed_at
+from wheelforge.audit.contents import Inventory, NativeFile, installed_at
 from wheelforge.audit.loader import Closure
 
 _IMPORT_LINE = re.compile(rb"^[ \t]{0,16}(?:from|import) .*", re.MULTILINE)
@@ -16,11 +16,11 @@ _LIBRARY_STEM = re.compile(rb"lib[\w+-]{1,100}")
 
 
 class Preloads:
-    def __init__(self, contents: Contents, closures: Sequence[Closure]) -> None:
+    def __init__(self, contents: Inventory, closures: Sequence[Closure]) -> None:
         self._contents = contents
         self._closures = closures
 
-    def evidence(self, library: Binary, user: Binary) -> str:
+    def evidence(self, library: NativeFile, user: NativeFile) -> str:
         """Why `library` may be in the process by the time `user` is opened, or nothing."""
         supplier = library.owner
         if supplier is not self._contents and supplier.name in self._contents.requires:
@@ -47,9 +47,9 @@ class Preloads:
         }
 
     @cached_property
-    def _openers(self) -> dict[Binary, set[str]]:
+    def _openers(self) -> dict[NativeFile, set[str]]:
         """For each library, the extension modules that succeed in loading it."""
-        openers: dict[Binary, set[str]] = {}
+        openers: dict[NativeFile, set[str]] = {}
         for closure in (closure for closure in self._closures if closure.root.is_extension):
             for member in closure.members:
                 openers.setdefault(member, set()).add(_stem(closure.root))
@@ -69,5 +69,5 @@ class Preloads:
         return found
 
 
-def _stem(binary: Binary) -> str:
+def _stem(binary: NativeFile) -> str:
     return binary.name.partition(".")[0] or binary.name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from wheelforge.audit.contents import Binary, has_python_suffix
+from wheelforge.audit.contents import NativeFile, has_python_suffix
 from wheelforge.audit.loader import LIBPYTHON
 from wheelforge.audit.platforms import Platform
 from wheelforge.audit.review import Review, listing
@@ -47,7 +47,7 @@ def _abis(review: Review) -> set[str] | None:
     return exact or None
 
 
-def _module(binary: Binary) -> str:
+def _module(binary: NativeFile) -> str:
     return posixpath.join(posixpath.dirname(binary.path), binary.name.partition(".")[0])
 
 
@@ -65,7 +65,7 @@ def _triplets(platform: Platform, abi: str) -> list[str | None]:
     return [f"{cpu}-linux-{libc}{eabi}" for libc in libcs]
 
 
-def _fits(review: Review, binary: Binary, abis: set[str] | None) -> bool:
+def _fits(review: Review, binary: NativeFile, abis: set[str] | None) -> bool:
     match = _SUFFIX.fullmatch(binary.name)
     if not match or not binary.init_functions:  # ctypes opens a library under any name
         return True
@@ -74,7 +74,7 @@ def _fits(review: Review, binary: Binary, abis: set[str] | None) -> bool:
     return match[2] in _triplets(review.platform, match[1])
 
 
-def _flag_suffix(review: Review, binary: Binary, abis: set[str] | None) -> None:
+def _flag_suffix(review: Review, binary: NativeFile, abis: set[str] | None) -> None:
     stem, _, suffix = binary.name.partition(".")
     if abis == set():
         message = f"Only one Python version looks for .{suffix}, and the tag promises several."
@@ -89,7 +89,7 @@ def _flag_suffix(review: Review, binary: Binary, abis: set[str] | None) -> None:
     review.flag("extension-suffix", binary, message, effect=effect, remedy=remedy)
 
 
-def _check_init(review: Review, binary: Binary) -> None:
+def _check_init(review: Review, binary: NativeFile) -> None:
     dynamic, stem = binary.elf.dynamic, binary.name.partition(".")[0]
     if stem == "__init__":
         stem = posixpath.basename(posixpath.dirname(binary.path))
@@ -115,7 +115,7 @@ def _check_init(review: Review, binary: Binary) -> None:
     )
 
 
-def _check_libpython(review: Review, binary: Binary, abis: set[str] | None) -> None:
+def _check_libpython(review: Review, binary: NativeFile, abis: set[str] | None) -> None:
     for name in binary.elf.needed:
         match = LIBPYTHON.fullmatch(name)
         if not match or name == "libpython3.so":
@@ -135,7 +135,7 @@ def _check_libpython(review: Review, binary: Binary, abis: set[str] | None) -> N
             review.flag("libpython-mismatch", binary, message, text)
 
 
-def _check_program(review: Review, binary: Binary) -> None:
+def _check_program(review: Review, binary: NativeFile) -> None:
     platform, interpreter = review.platform, binary.elf.interpreter
     if platform.android:
         linker = "/system/bin/linker64" if platform.bits == 64 else "/system/bin/linker"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from wheelforge.audit.contents import Binary
+from wheelforge.audit.contents import NativeFile
 from wheelforge.audit.review import Review, listing
 from wheelforge.formats.elf_model import DF_1_PIE, DF_TEXTREL, DT
 
@@ -37,7 +37,7 @@ _IGNORED_TAGS = {0x7FFFFFFD: "DT_AUXILIARY", 0x7FFFFFFF: "DT_FILTER", 0x6FFFFEFC
 _UNRELOCATED = "The linker skips the table, and the file crashes when a pointer is used (SIGSEGV)."
 
 
-def check(review: Review, binary: Binary) -> None:
+def check(review: Review, binary: NativeFile) -> None:
     _check_hash(review, binary)
     _check_formats(review, binary)
     _check_types(review, binary)
@@ -55,7 +55,7 @@ def check(review: Review, binary: Binary) -> None:
             review.flag("cfi-check", binary, f"__cfi_check is at {dynamic.cfi_check:#x}.", text)
 
 
-def _check_hash(review: Review, binary: Binary) -> None:
+def _check_hash(review: Review, binary: NativeFile) -> None:
     dynamic, name = binary.elf.dynamic, binary.name
     words = dynamic.bloom_words
     if words is None and DT.HASH not in dynamic.tags:
@@ -69,7 +69,7 @@ def _check_hash(review: Review, binary: Binary) -> None:
         review.require((23,), "gnu-hash-only", binary, "It has only a GNU hash table", text)
 
 
-def _check_formats(review: Review, binary: Binary) -> None:
+def _check_formats(review: Review, binary: NativeFile) -> None:
     tags, name, word = binary.elf.dynamic.tags, binary.name, binary.elf.elf_class // 8
     right = DT.RELA if word == 8 else DT.REL
     wrong = (DT.REL, DT.RELSZ, DT.ANDROID_REL, DT.ANDROID_RELSZ)
@@ -102,7 +102,7 @@ def _check_formats(review: Review, binary: Binary) -> None:
             review.require((level,), code, binary, what, effect=_UNRELOCATED)
 
 
-def _check_types(review: Review, binary: Binary) -> None:
+def _check_types(review: Review, binary: NativeFile) -> None:
     dynamic, name, kinds = binary.elf.dynamic, binary.name, KINDS[review.platform.machine]
     used = set(dynamic.relocations)
     if copied := dynamic.relocations.get(kinds.copy):
@@ -125,7 +125,7 @@ def _check_types(review: Review, binary: Binary) -> None:
         review.require((35,), "ifunc", binary, what, effect="A resolver reads unrelocated data.")
 
 
-def _check_ignored(review: Review, binary: Binary) -> None:
+def _check_ignored(review: Review, binary: NativeFile) -> None:
     tags = binary.elf.dynamic.tags
     ignored = [name for tag, name in _IGNORED_TAGS.items() if tag in tags]
     ignored += [f"the unknown tag {tag:#x}" for tag in tags if 37 < tag < 0x6000000D]

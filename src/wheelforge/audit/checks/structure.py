@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import struct
 
-from wheelforge.audit.contents import Binary
+from wheelforge.audit.contents import NativeFile
 from wheelforge.audit.review import Review
 from wheelforge.formats.elf_model import DF_1_PIE, DT, PF_W, PF_X, SHT_DYNAMIC, SHT_STRTAB, ElfFile
 
 
-def check_type(review: Review, binary: Binary) -> bool:
+def check_type(review: Review, binary: NativeFile) -> bool:
     """Whether it is the kind of file that the remaining rules are about."""
     elf, name, android = binary.elf, binary.name, review.platform.android
     if binary.is_static:
@@ -47,7 +47,7 @@ def check_type(review: Review, binary: Binary) -> bool:
     return True
 
 
-def check_android(review: Review, binary: Binary) -> None:
+def check_android(review: Review, binary: NativeFile) -> None:
     elf, name = binary.elf, binary.name
     if not binary.is_program and (fault := _section_fault(elf)):  # the kernel maps programs
         review.flag("section-headers", binary, fault[0], f'"{name}" {fault[1]}')
@@ -119,7 +119,7 @@ def _maps_its_headers(elf: ElfFile) -> bool:
     return any(load.address <= start and end <= load.address + load.file_size for load in loads)
 
 
-def _check_notes(review: Review, binary: Binary) -> None:
+def _check_notes(review: Review, binary: NativeFile) -> None:
     elf, name = binary.elf, binary.name
     for index, segment in enumerate(elf.segments):
         overruns = segment.offset + segment.file_size > elf.size

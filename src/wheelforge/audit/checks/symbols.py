@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from wheelforge.audit import bionic
 from wheelforge.audit.checks import tls
-from wheelforge.audit.contents import Binary
+from wheelforge.audit.contents import NativeFile
 from wheelforge.audit.loader import Closure, Loader
 from wheelforge.audit.review import Review, listing
 from wheelforge.core.targets import LOWEST_API
@@ -57,7 +57,9 @@ def check(review: Review, loader: Loader, closures: Sequence[Closure]) -> None:
                 _check_glibc(review, loader, closure, binary, unbound)
 
 
-def _bind(review: Review, loader: Loader, binary: Binary, scope: list[Binary]) -> list[Import]:
+def _bind(
+    review: Review, loader: Loader, binary: NativeFile, scope: list[NativeFile]
+) -> list[Import]:
     """The imports that must come from the system, if from anywhere."""
     left = list(binary.elf.dynamic.imports)
     for library in scope:
@@ -75,7 +77,7 @@ def _bind(review: Review, loader: Loader, binary: Binary, scope: list[Binary]) -
     return [wanted for wanted in left if not wanted.weak]
 
 
-def _match(review: Review, wanted: Import, library: Binary) -> Definition | None:
+def _match(review: Review, wanted: Import, library: NativeFile) -> Definition | None:
     dynamic, android = library.elf.dynamic, review.platform.android
     for definition in dynamic.exports[wanted.name]:
         if android and definition.binding == STB_GNU_UNIQUE:
@@ -91,7 +93,7 @@ def _match(review: Review, wanted: Import, library: Binary) -> Definition | None
 
 
 def _check_version_needs(review: Review, closure: Closure) -> None:
-    direct: dict[Binary, dict[str, Binary | None]] = {}
+    direct: dict[NativeFile, dict[str, NativeFile | None]] = {}
     for edge in closure.edges:
         direct.setdefault(edge.requester, {})[edge.name] = edge.found
     loaded = {edge.name for edge in closure.edges} | {"libc.so.6", "libm.so.6"}
@@ -112,7 +114,7 @@ def _check_version_needs(review: Review, closure: Closure) -> None:
 
 
 def _check_versions_exist(
-    review: Review, binary: Binary, library: Binary, versions: tuple[str, ...]
+    review: Review, binary: NativeFile, library: NativeFile, versions: tuple[str, ...]
 ) -> None:
     defined = library.elf.dynamic.versions
     if defined and (absent := [version for version in versions if version not in defined]):
@@ -121,7 +123,7 @@ def _check_versions_exist(
         review.flag("version-need", binary, message, text)
 
 
-def _cannot_locate(binary: Binary, symbol: str) -> str:
+def _cannot_locate(binary: NativeFile, symbol: str) -> str:
     return f'cannot locate symbol "{symbol}" referenced by "{binary.name}"...'
 
 
@@ -137,7 +139,9 @@ def _visible_libraries(closure: Closure) -> set[str]:
     return system
 
 
-def _check_android(review: Review, closure: Closure, binary: Binary, unbound: list[Import]) -> None:
+def _check_android(
+    review: Review, closure: Closure, binary: NativeFile, unbound: list[Import]
+) -> None:
     table, system = bionic.symbols(review.platform.machine), _visible_libraries(closure)
     likely = bionic.supplied_by(frozenset(system))
     levels, python, unknown, absent = {}, [], [], []
@@ -168,7 +172,7 @@ def _check_android(review: Review, closure: Closure, binary: Binary, unbound: li
         _flag_undefined(review, closure, binary, absent, remedy)
 
 
-def _check_levels(review: Review, binary: Binary, levels: dict[str, int]) -> None:
+def _check_levels(review: Review, binary: NativeFile, levels: dict[str, int]) -> None:
     newest_first = sorted(levels, key=lambda name: -levels[name])
     if not newest_first or levels[newest_first[0]] == LOWEST_API:
         return
@@ -192,7 +196,7 @@ def _may_exist(review: Review, wanted: Import) -> bool:
 
 
 def _check_glibc(
-    review: Review, loader: Loader, closure: Closure, binary: Binary, unbound: list[Import]
+    review: Review, loader: Loader, closure: Closure, binary: NativeFile, unbound: list[Import]
 ) -> None:
     system = closure.system
     needs = binary.elf.dynamic.version_needs
@@ -223,7 +227,7 @@ def _check_glibc(
 
 
 def _flag_undefined(
-    review: Review, closure: Closure, binary: Binary, names: list[str], remedy: str = ""
+    review: Review, closure: Closure, binary: NativeFile, names: list[str], remedy: str = ""
 ) -> None:
     message = f"It imports {listing(names)}, which no library that it loads defines."
     holder = next((b for b in review.binaries if names[0] in b.elf.dynamic.exports), None)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from wheelforge.audit.checks.relocations import KINDS
-from wheelforge.audit.contents import Binary
+from wheelforge.audit.contents import NativeFile
 from wheelforge.audit.review import Review
 from wheelforge.formats.elf_model import Definition, Import
 
 
-def check(review: Review, binary: Binary) -> None:
+def check(review: Review, binary: NativeFile) -> None:
     elf, name, kinds = binary.elf, binary.name, KINDS[review.platform.machine]
     segment = elf.segment("PT_TLS")
     relocations = [(k, s) for k in sorted(kinds.tls) for s in elf.dynamic.relocations.get(k, ())]
@@ -37,7 +37,7 @@ def check(review: Review, binary: Binary) -> None:
             _check_target(review, binary, binary, symbol, definition)
 
 
-def _check_alignment(review: Review, binary: Binary, align: int) -> None:
+def _check_alignment(review: Review, binary: NativeFile, align: int) -> None:
     eight_words = binary.elf.elf_class
     if align & (align - 1):
         text = f'TLS segment alignment in "{binary.name}" is not a power of 2: {align}'
@@ -49,7 +49,7 @@ def _check_alignment(review: Review, binary: Binary, align: int) -> None:
 
 
 def check_bindings(
-    review: Review, binary: Binary, library: Binary, bound: Mapping[Import, Definition]
+    review: Review, binary: NativeFile, library: NativeFile, bound: Mapping[Import, Definition]
 ) -> None:
     """Hold the thread-local imports that `library` satisfies against what it defines."""
     for wanted, definition in bound.items():
@@ -63,7 +63,7 @@ def check_bindings(
 
 
 def _check_target(
-    review: Review, binary: Binary, library: Binary, symbol: str, definition: Definition
+    review: Review, binary: NativeFile, library: NativeFile, symbol: str, definition: Definition
 ) -> None:
     if not definition.tls:
         text = f'reference to non-TLS symbol "{symbol}" from TLS relocation in "{binary.name}"'
