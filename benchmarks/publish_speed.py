@@ -23,7 +23,7 @@ from support.publishing import wheel
 from support.servers import s3_environment, seaweedfs
 
 from wheelforge.core.events import Reporter
-from wheelforge.release.publish.record import RECORD, Record
+from wheelforge.release.publish.record import RECORD, IndexRecord
 from wheelforge.release.publish.static import StaticIndex
 from wheelforge.release.publish.wheels import load_wheels
 from wheelforge.store.store import Store
@@ -83,7 +83,7 @@ def main():
             for shape, address in addresses.items():
                 times[shape].append(measure(path, address))
         for shape, address in addresses.items():
-            held = len(Record.parse(open_remote(address).read(RECORD), address).wheels)
+            held = len(IndexRecord.parse(open_remote(address).read(RECORD), address).wheels)
             assert held == arguments.rounds + (WHEELS if SHAPES[shape] else 0)
 
     medians = {s: [statistics.median(each) for each in zip(*times[s], strict=True)] for s in SHAPES}

@@ -4,8 +4,8 @@ import platform
 import pytest
 from support import elf_fixtures as elf
 
-from wheelforge.finish import patchelf
 from wheelforge.finish.strip import is_aligned, strip_file
+from wheelforge.finish.vendor import patchelf
 from wheelforge.formats.elf import read_elf
 
 # Local symbols with long names give a symbol table that spans several 64 KB pages.

@@ -139,7 +139,7 @@ def test_patterns_override_the_profile_and_keep_wins(tmp_path):
 
 
 def test_when_use_is_too_tangled_to_follow_everything_stays(tmp_path, monkeypatch):
-    monkeypatch.setattr("wheelforge.finish.usage._MOST_COMPARISONS", 0)
+    monkeypatch.setattr("wheelforge.finish.trim.usage._MOST_COMPARISONS", 0)
     report = trim_tree(tree(tmp_path, {"pkg/a.py": "'a.c'", "pkg/a.c": "", "pkg/b.c": ""}), "app")
     assert (report.removed, report.findings[0].code) == ({}, "use-unknown")
 

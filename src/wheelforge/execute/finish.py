@@ -41,7 +41,7 @@ def finish_into(
                 keep=tuple(trim.keep),
                 drop=tuple(trim.drop),
                 library_dirs=(*libraries, *compiler.runtime_dirs),
-                lenders=tuple(beside) if spec.shares_libraries else (),
+                dependencies=tuple(beside) if spec.shares_libraries else (),
                 strip=compiler.tool("strip"),
                 components=tuple(components_of(spec, provisioner)),
                 forget=_own_paths(spec, provisioner),

@@ -14,7 +14,7 @@ _MOST_UNBACKED_MEMORY = 1 << 29
 
 
 @dataclass(frozen=True)
-class Binary:
+class LinkedElf:
     machine: str
     libc: Libc | None  # None where nothing in it tells
     soname: str | None
@@ -32,7 +32,7 @@ class Binary:
         return self.machine == platform.machine and libc in (None, platform.libc)
 
 
-def read_binary(path: Path) -> Binary | None:
+def read_binary(path: Path) -> LinkedElf | None:
     """None for anything but a well-formed program or library. The audit names malformed ones."""
     with path.open("rb") as stream:
         try:
@@ -43,7 +43,7 @@ def read_binary(path: Path) -> Binary | None:
         return None
     span = max(load.end for load in elf.loads) - min(load.address for load in elf.loads)
     padded = span - elf.size > _MOST_UNBACKED_MEMORY and elf.interpreter is not None
-    return Binary(
+    return LinkedElf(
         elf.machine,
         built_for(elf),
         elf.soname,
@@ -54,5 +54,5 @@ def read_binary(path: Path) -> Binary | None:
     )
 
 
-def binaries_under(root: Path) -> dict[str, Binary]:
+def binaries_under(root: Path) -> dict[str, LinkedElf]:
     return {name: found for name in files_under(root) if (found := read_binary(root / name))}

@@ -13,14 +13,14 @@ from pathlib import Path
 from wheelforge.core.errors import InputError
 from wheelforge.core.targets import Target
 from wheelforge.finish.binaries import binaries_under, read_binary
-from wheelforge.finish.borrowing import borrow_libraries
-from wheelforge.finish.linking import Linker, Vendored
-from wheelforge.finish.platforms import RUNPATH_API, platform_of
 from wheelforge.finish.sbom import Component, add_sbom
 from wheelforge.finish.strip import is_aligned, strip_file
-from wheelforge.finish.tags import python_tags
 from wheelforge.finish.trim import Profile, TrimReport, trim_tree
 from wheelforge.finish.unpacked import Unpacked, unpack
+from wheelforge.finish.vendor.linking import Linker, Vendored
+from wheelforge.finish.vendor.platforms import RUNPATH_API, platform_of
+from wheelforge.finish.vendor.sharing import share_libraries
+from wheelforge.finish.vendor.tags import python_tags
 from wheelforge.formats.wheel_writer import files_under, write_zip
 from wheelforge.system import process
 
@@ -40,7 +40,7 @@ class FinishJob:
     drop: tuple[str, ...] = ()
     library_dirs: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()  # SONAMEs, with wildcards, that are not vendored
-    lenders: tuple[Path, ...] = ()  # finished wheels whose vendored libraries it may use
+    dependencies: tuple[Path, ...] = ()  # finished wheels whose vendored libraries it may use
     strip: Path | None = None  # the toolchain's; without it, our own stripper
     components: tuple[Component, ...] = ()
     forget: tuple[tuple[str, str], ...] = ()  # build paths, and what text files say instead
@@ -116,7 +116,7 @@ def _link_and_tag(wheel: Unpacked, job: FinishJob) -> tuple[Vendored, ...]:
     binaries = binaries_under(wheel.root)
     if not binaries and name.platform == "any":
         return ()
-    exclude = (*job.exclude, *borrow_libraries(wheel, job.lenders, job.log))
+    exclude = (*job.exclude, *share_libraries(wheel, job.dependencies, job.log))
     linker = Linker(wheel, platform_of(target), job.library_dirs, exclude, job.log)
     if any(binary.suits(linker.platform) for binary in binaries.values()):
         platform = linker.link()

@@ -16,13 +16,13 @@ from wheelforge.buildenv.ndk import Ndk
 from wheelforge.core.errors import InputError, PrerequisiteError, WheelforgeError, WorkError
 from wheelforge.core.findings import Finding
 from wheelforge.core.targets import ABIS, DEFAULT_API, LOWEST_API, Abi
-from wheelforge.finish import patchelf
-from wheelforge.finish.binaries import Binary, binaries_under
-from wheelforge.finish.linking import Linker, MissingLibrariesError
+from wheelforge.finish.binaries import LinkedElf, binaries_under
 from wheelforge.finish.outputs import Outputs
-from wheelforge.finish.platforms import RUNPATH_API
-from wheelforge.finish.tags import python_tags
 from wheelforge.finish.unpacked import Unpacked, unpack
+from wheelforge.finish.vendor import patchelf
+from wheelforge.finish.vendor.linking import Linker, MissingLibrariesError
+from wheelforge.finish.vendor.platforms import RUNPATH_API
+from wheelforge.finish.vendor.tags import python_tags
 from wheelforge.formats.wheel import BadWheelError
 
 # Short of an error, these are what make a wheel worth rewriting.
@@ -130,7 +130,7 @@ def _mend(wheel: Unpacked, audit: Report, job: RepairJob) -> list[str]:
     return [*linker.changes, *_link_libpython(wheel, audit)]
 
 
-def _true_platform(audit: Report, binaries: Mapping[str, Binary]) -> Platform | None:
+def _true_platform(audit: Report, binaries: Mapping[str, LinkedElf]) -> Platform | None:
     """What the binaries are for. The tags settle doubt, and give the level."""
     claimed = [found for tag in audit.platforms if (found := parse_platform(tag))]
     for platform in claimed:

@@ -16,8 +16,8 @@ from packaging.utils import canonicalize_name
 from wheelforge import __version__
 from wheelforge.core.errors import InputError
 from wheelforge.core.hashing import hash_file
-from wheelforge.finish.linking import Vendored
 from wheelforge.finish.unpacked import Unpacked, set_header
+from wheelforge.finish.vendor.linking import Vendored
 
 if TYPE_CHECKING:
     from cyclonedx.model import component as cdx

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from wheelforge.core.errors import WorkError
 from wheelforge.core.hashing import hash_file
-from wheelforge.finish import patchelf
 from wheelforge.finish.binaries import binaries_under
-from wheelforge.finish.kinds import installed_path
+from wheelforge.finish.trim.kinds import installed_path
+from wheelforge.finish.vendor import patchelf
 from wheelforge.formats.wheel import WheelFile, record_hash
 
 Owners = dict[str, str]  # the package of each file

@@ -13,7 +13,7 @@ from packaging.version import Version
 from wheelforge.core.events import Reporter
 from wheelforge.core.targets import Target
 from wheelforge.plan.spec import BuildSpec
-from wheelforge.release.publish.record import RECORD, Record
+from wheelforge.release.publish.record import RECORD, IndexRecord
 from wheelforge.release.publish.static import StaticIndex
 from wheelforge.release.publish.wheels import channel_for, checked_channel
 from wheelforge.system.remote import is_server, open_remote
@@ -48,7 +48,7 @@ def _served(address: str, reporter: Reporter) -> Listing:
     base = client.url.rstrip("/")
     answer = client.get(f"{base.removesuffix('/simple')}/{RECORD}")
     if answer.status_code == 200 and answer.content.startswith(b'{"schema"'):
-        record = Record.parse(answer.content, base)
+        record = IndexRecord.parse(answer.content, base)
         return lambda channel, project: [w.filename for w in record.files_of(channel, project)]
     roots = [f"{base}/"] if base.endswith("simple") else likely_indexes(base)
 

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import jinja2
 
 from wheelforge.core.sizes import format_size
-from wheelforge.release.publish.record import Listed, Record, last_serial, parse_version
+from wheelforge.release.publish.record import IndexRecord, Listed, last_serial, parse_version
 from wheelforge.release.publish.wheels import MAIN_CHANNEL
 
 HTML = "text/html; charset=utf-8"
@@ -26,7 +26,7 @@ _SERIAL = re.compile(rb'(?:name="serial" content="|"_last-serial": )(\d+)')
 class Page:
     name: str
     media_type: str
-    render: Callable[[Record], str]
+    render: Callable[[IndexRecord], str]
 
 
 def channel_root(channel: str) -> str:
@@ -53,7 +53,7 @@ def serial_of(page: bytes | None) -> int:
     return int(match[1]) if (match := _SERIAL.search(page or b"")) else 0
 
 
-def _project_json(channel: str, project: str, record: Record) -> str:
+def _project_json(channel: str, project: str, record: IndexRecord) -> str:
     wheels, up = record.files_of(channel, project), _up(channel, 2)
     files = [
         {
@@ -70,26 +70,26 @@ def _project_json(channel: str, project: str, record: Record) -> str:
     return _json(wheels, name=project, versions=_versions(wheels), files=files)
 
 
-def _projects_json(channel: str, record: Record) -> str:
+def _projects_json(channel: str, record: IndexRecord) -> str:
     projects = [{"name": name} for name in record.channels.get(channel, {})]
     return _json(_in_channel(channel, record), projects=projects)
 
 
-def _project_html(channel: str, project: str, record: Record) -> str:
+def _project_html(channel: str, project: str, record: IndexRecord) -> str:
     return _html("files", record.files_of(channel, project), title=project, up=_up(channel, 2))
 
 
-def _links_html(channel: str, record: Record) -> str:
+def _links_html(channel: str, record: IndexRecord) -> str:
     wheels = _in_channel(channel, record)
     return _html("files", wheels, title=f"Wheels in {channel}", up=_up(channel, 0))
 
 
-def _projects_html(channel: str, record: Record) -> str:
+def _projects_html(channel: str, record: IndexRecord) -> str:
     wheels, projects = _in_channel(channel, record), record.channels.get(channel, {})
     return _html("projects", wheels, title=f"Projects in {channel}", projects=projects)
 
 
-def _front_html(record: Record) -> str:
+def _front_html(record: IndexRecord) -> str:
     channels = [
         (channel, channel_root(channel), [_overview(*project) for project in projects.items()])
         for channel, projects in record.channels.items()
@@ -110,7 +110,7 @@ def _versions(wheels: list[Listed]) -> list[str]:
     return sorted(versions, key=parse_version) if len(versions) > 1 else versions
 
 
-def _in_channel(channel: str, record: Record) -> list[Listed]:
+def _in_channel(channel: str, record: IndexRecord) -> list[Listed]:
     return [wheel for wheels in record.channels.get(channel, {}).values() for wheel in wheels]
 
 

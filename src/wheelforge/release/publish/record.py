@@ -37,12 +37,12 @@ class Listed:
 
 
 @dataclass(frozen=True)
-class Record:
+class IndexRecord:
     serial: int = 0
     wheels: tuple[Listed, ...] = ()
 
     @classmethod
-    def parse(cls, content: bytes | None, where: str) -> Record:
+    def parse(cls, content: bytes | None, where: str) -> IndexRecord:
         if content is None:
             return cls()
         try:

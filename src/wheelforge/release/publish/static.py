@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
 from wheelforge.release.publish.pages import Page, channel_root, pages_showing, serial_of
-from wheelforge.release.publish.record import RECORD, Listed, Record, file_path, parse_version
+from wheelforge.release.publish.record import RECORD, IndexRecord, Listed, file_path, parse_version
 from wheelforge.release.publish.wheels import PROVENANCE_SUFFIX, Result, Wheel, conflict, identity
 from wheelforge.system.remote import Remote
 
@@ -19,7 +19,7 @@ _LONGEST_SUMMARY = 200
 class StaticIndex:
     def __init__(self, remote: Remote) -> None:
         self._remote = remote
-        self._record: Record | None = None
+        self._record: IndexRecord | None = None
         self._content: bytes | None = None
 
     def filenames(self, channel: str, project: str) -> list[str]:
@@ -52,12 +52,12 @@ class StaticIndex:
             for wheel in wheels
         ]
 
-    def _load(self) -> Record:
+    def _load(self) -> IndexRecord:
         return self._parse(self._remote.read(RECORD))
 
-    def _parse(self, content: bytes | None) -> Record:
+    def _parse(self, content: bytes | None) -> IndexRecord:
         if self._record is None or content != self._content:
-            self._record, self._content = Record.parse(content, self._remote.address), content
+            self._record, self._content = IndexRecord.parse(content, self._remote.address), content
         return self._record
 
     def _refuse_foreign(self, pages: Sequence[Page]) -> None:
@@ -70,7 +70,7 @@ class StaticIndex:
                 "Publish to a new folder or prefix, which may be one inside it.",
             )
 
-    def _new_among(self, wheels: Sequence[Wheel], record: Record) -> list[Wheel]:
+    def _new_among(self, wheels: Sequence[Wheel], record: IndexRecord) -> list[Wheel]:
         new, clashing = [], []
         for wheel in wheels:
             name, version = identity(wheel.filename), parse_version(wheel.version)
@@ -99,7 +99,7 @@ class StaticIndex:
             record = self._parse(content)
             serial = record.serial + 1
             if added := [_listed(wheel, serial) for wheel in self._new_among(wheels, record)]:
-                self._record = Record(serial, (*record.wheels, *added))
+                self._record = IndexRecord(serial, (*record.wheels, *added))
                 self._content = self._record.serialise()
             return self._content
 

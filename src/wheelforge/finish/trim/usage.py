@@ -12,8 +12,8 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from wheelforge.finish.kinds import installed_path
-from wheelforge.finish.mentions import Mention, mentions_in
+from wheelforge.finish.trim.kinds import installed_path
+from wheelforge.finish.trim.mentions import Mention, mentions_in
 
 _MODULE_FILE = re.compile(r"(.*?)(?:/__init__)?\.(?:py|(?:[\w-]+\.)?so)")
 # "*.h", ".h", "%s.h" and f"{name}.h" all say that names with this suffix are made at run time.

@@ -16,9 +16,9 @@ from pathspec import GitIgnoreSpec
 
 from wheelforge.core.errors import InputError
 from wheelforge.core.findings import Finding
-from wheelforge.finish.kinds import Classifier, installed_path, is_protected
 from wheelforge.finish.strip import strip_file
-from wheelforge.finish.usage import TooTangledError, find_used
+from wheelforge.finish.trim.kinds import Classifier, installed_path, is_protected
+from wheelforge.finish.trim.usage import TooTangledError, find_used
 from wheelforge.formats.wheel import record_hash
 from wheelforge.formats.wheel_writer import files_under
 from wheelforge.system.atomic import replacing
