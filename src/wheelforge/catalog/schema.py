@@ -107,6 +107,15 @@ class Test(Table):
     timeout: Annotated[int, Field(gt=0)] = 600
 
 
+class Saving(Table):
+    """An option that `bundle` suggests when it is over its budget."""
+
+    option: str
+    files: list[str]  # patterns
+    percent: Annotated[int, Field(gt=0, le=100)] = 100  # of those files' zipped size
+    unless: list[Name] = Field(default=[])  # packages that cannot do without what it cuts
+
+
 class Sections(Table):
     """What a recipe, a version and a condition may all set."""
 
@@ -116,6 +125,7 @@ class Sections(Table):
     audit: Audit = Field(default_factory=Audit)
     trim: Trim = Field(default_factory=Trim)
     test: Test = Field(default_factory=Test)
+    savings: list[Saving] = Field(default=[])
     notes: list[str] = Field(default=[])
     unsupported: str | None = None
 
