@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from refusal import Refusal
 
 CONFIG = "MinSizeRel"  # tuning.cmake raises the level for the code that computes
 FLAGS = "-w -fvisibility=hidden"
+MODULE = "onnxruntime_pybind11_state"
 TOOL_PACKAGES = ("backend", "datasets", "quantization", "tools", "transformers")
 # One batch reaches it twice, through another header.
 UNGUARDED_HEADER = "onnxruntime/core/providers/cpu/quantization/matmul_integer_base.h"
@@ -84,6 +86,7 @@ def definitions(context: Context, pinned: bool) -> dict[str, object]:
         "onnxruntime_BUILD_SHARED_LIB": "OFF",
         "CMAKE_SKIP_INSTALL_RULES": "ON",
         "onnxruntime_BUILD_UNIT_TESTS": "OFF",
+        "onnxruntime_USE_TELEMETRY": "OFF",  # recent releases turn it on
         "FLATBUFFERS_BUILD_FLATC": "OFF",
         "FXDIV_BUILD_TESTS": "OFF",
         "FXDIV_BUILD_BENCHMARKS": "OFF",
@@ -96,7 +99,7 @@ def options(context: Context, pinned: bool) -> list[str]:
     """Not --android: that insists on an SDK, and on the NDK's own CMake toolchain file."""
     chosen = [
         *("--build_dir", context["build"], "--config", CONFIG, "--cmake_generator", "Ninja"),
-        *("--update", "--build", "--build_wheel", "--target", "onnxruntime_pybind11_state"),
+        *("--update", "--build", "--build_wheel", "--target", MODULE),
         *("--parallel", str(context["jobs"]), "--skip_tests", "--skip_submodule_sync"),
         *("--allow_running_as_root", "--compile_no_warning_as_error"),
         *(f"--use_{name}" for name in ("xnnpack", "nnapi") if name in context["features"]),
@@ -106,6 +109,17 @@ def options(context: Context, pinned: bool) -> list[str]:
     if pinned:
         chosen += ["--path_to_protoc_exe", shutil.which("protoc") or "protoc"]
     return chosen
+
+
+def repack_with_suffix(wheel: Path, suffix: str, out: Path) -> None:
+    """Upstream names its module plain .so, and Flet finds modules by their ABI suffix."""
+    tool = [sys.executable, "-m", "wheel"]
+    with tempfile.TemporaryDirectory(dir=wheel.parent) as scratch:
+        subprocess.run([*tool, "unpack", "--dest", scratch, wheel], check=True)
+        (tree,) = Path(scratch).iterdir()
+        for module in list(tree.rglob(f"{MODULE}.so")):
+            module.rename(module.with_name(MODULE + suffix))
+        subprocess.run([*tool, "pack", "--dest-dir", out, tree], check=True)
 
 
 def build(context: Context) -> None:
@@ -136,7 +150,8 @@ def build(context: Context) -> None:
     if status := subprocess.run(command, cwd=source).returncode:
         sys.exit(status)
     for wheel in (folder / CONFIG / "dist").glob("*.whl"):
-        shutil.move(wheel, Path(context["out"], wheel.name))
+        repack_with_suffix(wheel, context["python"]["suffix"], Path(context["out"]))
+        wheel.unlink()
 
 
 def main() -> None:

@@ -1,5 +1,7 @@
 import hashlib
+import json
 import subprocess
+from urllib.parse import urlsplit
 
 import pytest
 from support.projects import write_files
@@ -67,22 +69,66 @@ def test_each_kind_of_location_stands_in_for_the_one_before(store, registry):
     assert fetch(store, pypi="absent", debian="absent/absent_1.orig.tar.gz", url=url) == BODY
 
 
-def test_debian_mirrors_come_from_apt(tmp_path, monkeypatch):
+def test_the_security_archive_is_beside_the_mirror(store, registry):
+    registry.files["/debian-security/pool/updates/main/d/demo/demo_1.orig.tar.gz"] = BODY
+    assert fetch(store, debian="demo/demo_1.orig.tar.gz") == BODY
+
+
+def test_a_file_that_debian_deleted_comes_from_its_snapshots(store, registry, monkeypatch):
+    monkeypatch.setenv("WHEELFORGE_DEBIAN_SNAPSHOTS", f"{registry.url}/snapshots/")
+    sha1 = hashlib.sha1(BODY).hexdigest()
+    registry.files[f"/snapshots/file/{sha1}/demo_1.orig.tar.gz"] = BODY
+    assert fetch(store, debian="demo/demo_1.orig.tar.gz", **{"debian-snapshot": sha1}) == BODY
+    assert registry.requests[0].startswith("/debian/pool/")
+
+
+@pytest.mark.parametrize(
+    ("template", "path"),
+    [
+        ("/dl/", "/dl/Demo/1.2.3/download"),
+        ("/{lowerprefix}/{crate}-{version}/{sha256-checksum}", f"/de/mo/Demo-1.2.3/{SHA256}"),
+    ],
+)
+def test_a_crate_comes_from_cargos_registry(store, registry, tmp_path, monkeypatch, template, path):
+    config = f"""[source]
+    crates-io.replace-with = "ours"
+    ours.registry = "sparse+{registry.url}/index/"
+    """
+    write_files(tmp_path, {"config.toml": config})
+    monkeypatch.setenv("CARGO_HOME", str(tmp_path))
+    registry.files["/index/config.json"] = json.dumps({"dl": registry.url + template}).encode()
+    registry.files[path] = BODY
+    assert fetch(store, crate="Demo@1.2.3") == BODY
+
+
+def test_a_server_that_is_no_index_of_crates_is_named(store, registry, monkeypatch):
+    monkeypatch.setenv("WHEELFORGE_CRATES_INDEX", registry.url)
+    with pytest.raises(PrerequisiteError, match="not an index of crates"):
+        fetch(store, crate="demo@1.2.3")
+
+
+def test_apts_debian_mirrors_come_first_and_no_other_repository_counts(tmp_path, monkeypatch):
     monkeypatch.delenv("WHEELFORGE_DEBIAN_MIRROR", raising=False)
     monkeypatch.setattr(registries, "APT_FOLDER", tmp_path)
-    with pytest.raises(PrerequisiteError) as raised:
-        registries.debian_mirrors()
-    assert "WHEELFORGE_DEBIAN_MIRROR" in raised.value.remedy
+    defaults = registries.debian_mirrors()
+    assert [urlsplit(url).path for url in defaults] == ["/debian", "/debian-security"]
     write_files(
         tmp_path,
         {
-            "sources.list": "# deb http://127.0.0.1/old/debian x main\n"
-            "deb [arch=amd64] http://127.0.0.1/debian/ stable main\n",
-            "sources.list.d/a.sources": "Types: deb\nURIs: http://127.0.0.1/ubuntu\n",
-            "sources.list.d/b.list": "deb http://127.0.0.1/vendor stable main\n",
+            "sources.list": "# deb http://127.0.0.1/old/debian stable main\n"
+            "deb [arch=amd64] http://127.0.0.1/debian-remote/ bookworm-updates main\n"
+            "deb http://127.0.0.1/debian-mirrors/ubuntu noble main universe\n",
+            "sources.list.d/a.sources": "URIs: http://127.0.0.1/ubuntu\nSuites: noble\n"
+            "Components: main\n\nURIs: http://127.0.0.1/debian2\n# why\nSuites: trixie\n"
+            "Components: main\n",
+            "sources.list.d/b.list": "deb http://127.0.0.1/vendor stable main\n"
+            "deb http://127.0.0.1/vendor/debian bookworm stable\n",
         },
     )
-    assert registries.debian_mirrors() == ["http://127.0.0.1/debian", "http://127.0.0.1/ubuntu"]
+    ours = ["http://127.0.0.1/debian-remote", "http://127.0.0.1/debian2"]
+    assert registries.debian_mirrors() == [*ours, *defaults]
+    monkeypatch.setenv("WHEELFORGE_DEBIAN_MIRROR", "http://127.0.0.1/chosen/")
+    assert registries.debian_mirrors() == ["http://127.0.0.1/chosen"]
 
 
 def test_a_commit_is_fetched_though_its_branch_moved_on(store, tmp_path):

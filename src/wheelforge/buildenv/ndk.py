@@ -19,6 +19,7 @@ SDK_VARIABLES = ("ANDROID_HOME", "ANDROID_SDK_ROOT")
 HOME_SDKS = ("Android/Sdk", "Library/Android/sdk")
 SYSTEM_SDKS = (Path("/usr/lib/android-sdk"),)
 
+_FIRST_WITH_16K_LIBCXX = 27
 _CLANG_ARCH = {"armv7l": "arm"}
 
 
@@ -43,6 +44,19 @@ class Ndk:
         openmp = self.resources / "lib" / "linux" / _CLANG_ARCH.get(abi.machine, abi.machine)
         folders = (self.sysroot / "usr" / "lib" / abi.triple, openmp)
         return [folder for folder in folders if folder.is_dir()]
+
+    def has_4k_libcxx(self, abi: Abi) -> bool:
+        """Before r27, libc++_shared.so cannot load on a 64-bit device with 16 KB pages."""
+        library = self.sysroot / "usr" / "lib" / abi.triple / "libc++_shared.so"
+        if abi.bits == 32 or _numbers(self.revision)[0] >= _FIRST_WITH_16K_LIBCXX:
+            return False
+        from wheelforge.formats.elf import ElfError, read_elf
+
+        try:
+            segments = read_elf(library, dynamic=False).segments
+        except (FileNotFoundError, ElfError):
+            return False  # the linker will say what is wrong with it
+        return any(each.type == "PT_LOAD" and each.align < 16384 for each in segments)
 
 
 class UnusableNdkError(Exception):

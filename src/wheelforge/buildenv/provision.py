@@ -31,6 +31,7 @@ class Compiler:
     tool_prefix: str
     runtime_dirs: tuple[Path, ...]  # of the libraries that a wheel may have to bring along
     ndk_revision: str = ""
+    static_libcxx: bool = False
 
     def tool(self, name: str) -> Path:
         return self.bin / f"{self.tool_prefix}{name}"
@@ -94,7 +95,8 @@ class Provisioner:
             raise missing_ndk_error()
         ndk = self.ndk
         runtimes = tuple(ndk.runtime_dirs(target.abi))
-        return Compiler(ndk.root, ndk.bin, ndk.sysroot, "llvm-", runtimes, ndk.revision)
+        static = ndk.has_4k_libcxx(target.abi)
+        return Compiler(ndk.root, ndk.bin, ndk.sysroot, "llvm-", runtimes, ndk.revision, static)
 
     def build_python(self, toolchain: ToolchainSpec) -> Path:
         return self.conda_env(toolchain.build_python) / "bin" / "python3"

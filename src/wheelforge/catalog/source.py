@@ -7,7 +7,20 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from wheelforge.catalog.documents import Table
-from wheelforge.catalog.values import Commit, Name, OneOrMore, PoolFile, Sha256, Url
+from wheelforge.catalog.values import (
+    Commit,
+    Crate,
+    Identifier,
+    Name,
+    OneOrMore,
+    PoolFile,
+    Sha1,
+    Sha256,
+    Url,
+)
+
+# A file leaves the other suites, testing and unstable, as soon as a newer one replaces it.
+RELEASED_DEBIAN_SUITES = ("bullseye", "bookworm", "trixie")
 
 
 class SourceChange(Table):
@@ -20,6 +33,9 @@ class Source(SourceChange):
     sha256: Sha256 | None = None
     pypi: Name | None = None
     debian: Annotated[list[PoolFile], OneOrMore] = Field(default=[])
+    debian_suite: Identifier | None = None
+    debian_snapshot: Sha1 | None = None
+    crate: Crate | None = None
     url: Annotated[list[Url], OneOrMore] = Field(default=[])
     git: Annotated[list[str], OneOrMore] = Field(default=[])
     commit: Commit | None = None
@@ -28,16 +44,27 @@ class Source(SourceChange):
     strip: Annotated[int, Field(ge=0)] | None = None
     only: list[str] = Field(default=[])
 
+    @property
+    def lasts(self) -> bool:
+        """Whether some location keeps this source after a newer version appears."""
+        elsewhere = self.pypi or self.crate or self.url or self.debian_snapshot
+        return bool(not self.debian or elsewhere or self.debian_suite in RELEASED_DEBIAN_SUITES)
+
     @model_validator(mode="after")
     def _is_pinned(self) -> Self:
-        archive = bool(self.pypi or self.debian or self.url)
+        archive = bool(self.pypi or self.debian or self.crate or self.url)
         if archive + bool(self.git) + bool(self.path) != 1:
             raise ValueError(
                 "a source is an archive, a git commit or a folder, and only one of them.",
-                "Give any of pypi, debian and url with sha256; or git with commit; or path.",
+                "Give any of pypi, debian, crate and url with sha256; or git with commit; or path.",
             )
         if archive and not self.sha256:
             raise ValueError("an archive needs its hash.", "Add sha256, as sha256sum prints it.")
+        if (self.debian_suite or self.debian_snapshot) and not self.debian:
+            raise ValueError(
+                "debian-suite and debian-snapshot describe a Debian file, and none is named.",
+                "Add debian = 'source-package/file-name'.",
+            )
         if self.git and not self.commit:
             raise ValueError("a git source needs a commit.", "Add commit, with all 40 digits.")
         return self

@@ -55,6 +55,10 @@ PythonVersion = Annotated[str, _parsed_by(parse_python)]
 Sha256 = Annotated[
     str, _matching("[0-9a-f]{64}", "Give the 64 lower-case hex digits that sha256sum prints.")
 ]
+Sha1 = Annotated[
+    str, _matching("[0-9a-f]{40}", "Give the 40 lower-case hex digits that sha1sum prints.")
+]
+Crate = Annotated[str, _matching(r"[\w-]+@\d[\w.+-]*", "Write it as 'name@1.2.3'.")]
 Commit = Annotated[str, _matching("[0-9a-f]{40}", "Give all 40 hex digits; tags can move.")]
 Url = Annotated[str, _matching(r"(https?|file)://\S+", "Start it with https://.")]
 PoolFile = Annotated[

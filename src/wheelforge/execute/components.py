@@ -58,6 +58,8 @@ def _licenses(built: Path, name: str) -> tuple[Path, ...]:
 def _origin(source: Source) -> str:
     if source.pypi:
         return f"pkg:pypi/{source.pypi}"
+    if source.crate:
+        return f"pkg:cargo/{source.crate}"
     if source.debian:
         return f"pkg:deb/debian/{source.debian[0].partition('/')[0]}?arch=source"
     return next(iter(source.url or source.git), "")

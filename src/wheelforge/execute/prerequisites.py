@@ -22,8 +22,14 @@ def provisioner_for(
 ) -> Provisioner:
     """With an NDK, if the plan builds for Android."""
     fetcher = fetcher_for(plan, settings, store)
-    android = any(spec.target.os == "android" for spec in plan.specs)
-    ndk = require_ndk(settings, fetcher, reporter) if android else None
+    abis = {spec.target.abi for spec in plan.specs if spec.target.os == "android"}
+    ndk = require_ndk(settings, fetcher, reporter) if abis else None
+    if ndk and any(map(ndk.has_4k_libcxx, abis)):
+        reporter.warn(
+            f"NDK {ndk.revision} has a libc++_shared.so that cannot load where pages are 16 KB, "
+            "so libc++ is linked into each module that uses it. NDK r27 or newer makes smaller "
+            "wheels, whose modules share one copy."
+        )
     return Provisioner(fetcher, ndk, reporter)
 
 

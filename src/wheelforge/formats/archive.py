@@ -7,15 +7,20 @@ import lzma
 import os
 import shutil
 import stat
-import tarfile
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from wheelforge.core.errors import InputError, PrerequisiteError
+from wheelforge.core.errors import InputError
 from wheelforge.system.atomic import remove
+
+if sys.version_info >= (3, 11, 4):
+    import tarfile
+else:
+    from backports import tarfile  # for its extraction filters
 
 _AR_MAGIC = b"!<arch>\n"
 _AR_HEADER = 60
@@ -63,11 +68,6 @@ def _extract(archive: Path, folder: Path, selected: _Selector) -> None:
 
 
 def _extract_tar(stream: IO[bytes], folder: Path, selected: _Selector) -> None:
-    if not hasattr(tarfile, "data_filter"):
-        raise PrerequisiteError(
-            "This Python cannot unpack archives safely.", "Use Python 3.11.4 or newer."
-        )
-
     def admit(member: tarfile.TarInfo, path: str) -> tarfile.TarInfo | None:
         if not selected(member.name):
             return None

@@ -145,8 +145,10 @@ def pack_commit(source: Source, fetcher: Fetcher, reporter: Reporter) -> Path:
     """A tar whose bytes depend on nothing but the commit's tree."""
 
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
-        mode = 0o755 if member.mode & 0o100 else 0o644
-        return member.replace(mtime=0, mode=mode, uid=0, gid=0, uname="", gname="", deep=False)
+        member.mode = 0o755 if member.mode & 0o100 else 0o644
+        member.mtime = member.uid = member.gid = 0
+        member.uname = member.gname = ""
+        return member
 
     def pack(folder: Path) -> Facts:
         with tarfile.open(folder / "tree.tar", "w", format=tarfile.GNU_FORMAT) as archive:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from wheelforge.catalog.source import Source
 from wheelforge.core.errors import InputError, PrerequisiteError, WheelforgeError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
 from wheelforge.plan.indexes import IndexFile, Pin
+from wheelforge.sources.crates import crate_url
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.index import parse_filename, project_files
-from wheelforge.sources.registries import debian_mirrors
+from wheelforge.sources.registries import debian_mirrors, debian_snapshots
 from wheelforge.store.store import Facts
 
 Locator = Callable[[], Iterable[str]]
@@ -55,7 +56,8 @@ def fetch_pin(fetcher: Fetcher, pin: Pin, reporter: Reporter) -> Path:
 
 def archive_name(source: Source) -> str:
     names = [unquote(urlsplit(at).path).rpartition("/")[2] for at in (*source.debian, *source.url)]
-    return next(filter(None, names), f"{source.pypi}-source")
+    other = f"{source.crate.replace('@', '-')}.crate" if source.crate else f"{source.pypi}-source"
+    return next(filter(None, names), other)
 
 
 def fetch_archive(fetcher: Fetcher, source: Source, version: str, reporter: Reporter) -> Path:
@@ -87,8 +89,10 @@ def _locations(source: Source, version: str, fetcher: Fetcher) -> Iterator[str]:
     found = False
     locators: tuple[Callable[[], list[str]], ...] = (
         lambda: _on_python_index(source, version, fetcher),
-        lambda: _in_debian_pool(source),
+        lambda: list(_in_debian_pool(source)),
+        lambda: [crate_url(source, fetcher.network)] if source.crate else [],
         lambda: source.url,
+        lambda: _in_debian_snapshots(source),  # last, since it is slow and rationed
     )
     for locate in locators:
         try:
@@ -119,10 +123,15 @@ def _on_python_index(source: Source, version: str, fetcher: Fetcher) -> list[str
     return [file.url for file in matches]
 
 
-def _in_debian_pool(source: Source) -> list[str]:
-    return [
-        f"{mirror}/pool/{component}/{file[:4] if file.startswith('lib') else file[0]}/{file}"
-        for file in source.debian
-        for mirror in debian_mirrors()
-        for component in (("main", "universe") if "ubuntu" in mirror else ("main",))
-    ]
+def _in_debian_pool(source: Source) -> Iterator[str]:
+    for file in source.debian:
+        initial = file[:4] if file.startswith("lib") else file[0]
+        for mirror in debian_mirrors():
+            component = "updates/main" if "security" in urlsplit(mirror).path else "main"
+            yield f"{mirror}/pool/{component}/{initial}/{file}"
+
+
+def _in_debian_snapshots(source: Source) -> list[str]:
+    if not source.debian_snapshot:
+        return []
+    return [f"{debian_snapshots()}/file/{source.debian_snapshot}/{quote(archive_name(source))}"]

@@ -1,4 +1,4 @@
-"""Where this machine's own clients (pip, uv, apt, conda, Maven) get their packages."""
+"""Where this machine's own clients (pip, uv, apt, cargo, conda, Maven) get their packages."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ import configparser
 import os
 import re
 import sys
-from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from wheelforge.core.errors import InputError, PrerequisiteError
+from wheelforge.catalog.documents import parse_toml
+from wheelforge.core.errors import InputError
+from wheelforge.sources import apt
 
 APT_FOLDER = Path("/etc/apt")
 _CONDA_CHANNEL = "conda-forge"
@@ -41,16 +43,29 @@ def python_links() -> list[str]:
 
 
 def debian_mirrors() -> list[str]:
-    if chosen := _first_set("WHEELFORGE_DEBIAN_MIRROR"):
-        return [url.rstrip("/") for url in chosen.split()]
-    # Ubuntu's archive has Debian's layout, and most of the same upstream tarballs.
-    found = [url.rstrip("/") for url in _apt_urls() if re.search("debian|ubuntu", url)]
-    if not found:
-        raise PrerequisiteError(
-            "A source comes from Debian's archive, and apt names no mirror of it on this machine.",
-            "Set WHEELFORGE_DEBIAN_MIRROR to the address of a mirror (the folder that has pool/).",
-        )
-    return list(dict.fromkeys(found))
+    """The ones that were chosen; else apt's, and after them Debian's own."""
+    mirrors = [url.rstrip("/") for url in _first_set("WHEELFORGE_DEBIAN_MIRROR").split()] or [
+        *apt.debian_mirrors(APT_FOLDER),
+        _download_url("pkg:deb/debian/any@1").partition("/pool/")[0],
+    ]
+    security = [f"{url}-security" for url in mirrors if url.endswith("/debian")]
+    return list(dict.fromkeys([*mirrors, *security]))
+
+
+def debian_snapshots() -> str:
+    """The archive of every file that Debian ever published."""
+    if chosen := _first_set("WHEELFORGE_DEBIAN_SNAPSHOTS"):
+        return chosen.rstrip("/")
+    from debsbom.snapshot.client import SnapshotDataLake
+
+    return str(SnapshotDataLake().url)
+
+
+def crates_index() -> str:
+    """The sparse index that cargo would use."""
+    if chosen := _first_set("WHEELFORGE_CRATES_INDEX") or _cargo_replacement():
+        return chosen.removeprefix("sparse+").rstrip("/")
+    return f"https://index.{urlsplit(_download_url('pkg:cargo/any@1')).netloc}"
 
 
 def conda_channel() -> str:
@@ -98,13 +113,19 @@ def _pip_setting(name: str) -> str:
     return parser.get("install", name, fallback=parser.get("global", name, fallback="")).strip()
 
 
-def _apt_urls() -> Iterator[str]:
-    for file in (APT_FOLDER / "sources.list", *sorted(APT_FOLDER.glob("sources.list.d/*"))):
-        for line in _read(file).splitlines():
-            if line.startswith(("deb ", "deb-src ", "URIs:")):
-                for listed in re.findall(r"mirror\+file:(?://)?(\S+)", line):
-                    yield from re.findall(r"(?m)^https?://\S+", _read(Path(listed)))
-                yield from re.findall(r"https?://\S+", line.partition("#")[0])
+def _cargo_replacement() -> str:
+    file = Path(_first_set("CARGO_HOME") or Path.home() / ".cargo", "config.toml")
+    config = parse_toml(file) if file.is_file() else {}
+    name = config.get("source", {}).get("crates-io", {}).get("replace-with")
+    source, registry = (config.get(table, {}).get(name, {}) for table in ("source", "registries"))
+    index = str(source.get("registry") or registry.get("index"))
+    return index if index.startswith("sparse+") else ""
+
+
+def _download_url(purl: str) -> str:
+    from packageurl.contrib.purl2url import get_download_url
+
+    return str(get_download_url(purl))  # type: ignore[no-untyped-call]
 
 
 def _read(path: Path) -> str:

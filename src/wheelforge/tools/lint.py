@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from wheelforge.catalog.recipes import RECIPE_FILE, Catalog, Recipe
 from wheelforge.catalog.schema import Sections
-from wheelforge.catalog.source import SourceChange
+from wheelforge.catalog.source import Source, SourceChange
 from wheelforge.catalog.toolchains import load_toolchain
 from wheelforge.core.errors import InputError, UnsupportedError
 from wheelforge.core.findings import Finding, Severity
@@ -82,6 +82,15 @@ def _weaknesses(recipe: Recipe) -> Iterator[Finding]:
     sources: list[SourceChange] = [file.source, *(other.source for other in file.versions)]
     sources += [when.source for when in file.when]
     sources += [source for layer in layers for source in layer.extra_sources.values()]
+    for source in sources:
+        if isinstance(source, Source) and not source.lasts:
+            yield warn(
+                "no-lasting-source",
+                f"{source.debian[0]} has no location known to last: Debian deletes a file of "
+                "testing or unstable when it is replaced.",
+                "Add debian-snapshot with the file's SHA-1, or debian-suite if a released suite "
+                "holds it, or pypi, crate or url for the same bytes.",
+            )
     applied = {patch for source in sources for patch in source.patches}
     for name in recipe.digests:
         if name.endswith(".patch") and name not in applied:

@@ -75,7 +75,7 @@ def bump_recipe(
     package["version"], source["sha256"] = new, release.source.sha256
     if new != old:
         package.pop("revision", None)
-        for stale in {"url", "debian"} & set(source):
+        for stale in {"url", "debian", "crate"} & set(source):
             reporter.warn(f"source.{stale} still names {old}; update or remove it")
     write_text(path, tomlkit.dumps(document))
     return path
