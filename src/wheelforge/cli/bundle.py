@@ -1,12 +1,16 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from wheelforge.cli.options import PATH, build_options, json_option
-from wheelforge.release.bundle.make import ARCHIVE, REPORT, SITE, Check, make_bundles
+from wheelforge.release.bundle.make import make_bundles
+from wheelforge.release.bundle.options import BundleOptions
+from wheelforge.release.bundle.result import ARCHIVE, REPORT, SITE
 from wheelforge.request.options import Options
+from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
 from wheelforge.ui.bundles import show_bundle, warn_if_untested
 from wheelforge.ui.console import print_json
@@ -28,8 +32,26 @@ def command(options: Options, script: Path | None, data: tuple[Path, ...], as_js
     They go in OUT/bundle/TARGET. --trim, which is `app` here, and --drop act on the bundle, not
     on its wheels.
     """
+    wanted = BundleOptions(
+        trim=options.trim or "app",
+        keep=options.keep,
+        drop=options.drop,
+        omit=options.omitted,
+        budget=options.budget,
+        script=script,
+        data=data,
+    )
+    # The wheels are those of `build`. Only the bundle is trimmed for an app.
+    options = replace(options, deps=True, drop=(), trim="none" if options.trim == "none" else None)
     with Store(offline=options.offline) as store, watching() as reporter:
-        bundles = list(make_bundles(options, Check(script, data), store, reporter))
+        bundles = make_bundles(
+            make_plan(options, store, reporter),
+            options.settings,
+            wanted,
+            store,
+            reporter,
+            replan=lambda built: make_plan(options, store, reporter, built=built),
+        )
     if as_json:
         paths = {"site_packages": SITE, "zip": ARCHIVE, "report": REPORT}
         described = [

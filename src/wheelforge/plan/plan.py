@@ -9,7 +9,15 @@ from wheelforge.core.errors import InputError
 from wheelforge.core.targets import Target
 from wheelforge.plan.indexes import PackageIndexes
 from wheelforge.plan.packages import ResolvedPackage
-from wheelforge.plan.spec import BuildSpec
+from wheelforge.plan.spec import BuildSpec, TargetPython, ToolchainSpec
+
+
+@dataclass(frozen=True)
+class PlannedPython:
+    """The Python that a target's packages run on. It is built only if something needs it."""
+
+    toolchain: ToolchainSpec
+    python: TargetPython
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,7 @@ class Plan:
     after: Mapping[str, Sequence[str]] = field(default_factory=dict)  # keys that a test waits for
     trees: Mapping[Target, Sequence[ResolvedPackage]] = field(default_factory=dict)  # if resolved
     indexes: PackageIndexes = field(default_factory=PackageIndexes)
+    interpreters: Mapping[Target, PlannedPython] = field(default_factory=dict)  # of each tree
 
     def spec_of(self, name: str, target: Target) -> BuildSpec | None:
         wheels = (spec for spec in self.specs if not spec.is_library)

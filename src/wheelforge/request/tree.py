@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from packaging.requirements import Requirement
@@ -12,12 +13,12 @@ from packaging.utils import canonicalize_name
 
 from wheelforge.catalog.lock import Lock
 from wheelforge.catalog.recipes import Catalog
-from wheelforge.core.errors import InputError, PrerequisiteError, suggest
+from wheelforge.core.errors import InputError, PrerequisiteError, UnsupportedError, suggest
 from wheelforge.core.events import Reporter
 from wheelforge.core.targets import Target
-from wheelforge.plan.graph import Choices, Wanted, plan_builds
+from wheelforge.plan.graph import Choices, TargetPlanner, Wanted, plan_builds
 from wheelforge.plan.packages import ResolvedPackage
-from wheelforge.plan.plan import Plan
+from wheelforge.plan.plan import Plan, PlannedPython
 from wheelforge.request.options import Options
 from wheelforge.request.planner import Built, Named, text_has_extras
 from wheelforge.request.projects import recipe_from_sdist
@@ -61,7 +62,15 @@ class TreePlanner:
         }
         specs = plan_builds(wanted, self._choices, self._catalog.get)
         plan = Plan(list(trees), specs, trees=trees, indexes=self._fetcher.indexes)
-        return replace(plan, after=dict(_test_order(plan)))
+        return replace(plan, after=dict(_test_order(plan)), interpreters=self._interpreters(trees))
+
+    def _interpreters(self, targets: Iterable[Target]) -> dict[Target, PlannedPython]:
+        found = {}
+        for target in targets:
+            planner = TargetPlanner(target, self._choices, self._catalog.get)
+            with suppress(UnsupportedError):  # published wheels need none
+                found[target] = PlannedPython(planner.toolchain, planner.plan_python())
+        return found
 
     def _resolve(
         self, named: Mapping[str, Named], built: Built

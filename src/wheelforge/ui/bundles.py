@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wheelforge.core.sizes import format_size
-from wheelforge.release.bundle.make import ARCHIVE, REPORT, SITE, Bundle
+from wheelforge.release.bundle.result import ARCHIVE, REPORT, SITE, Bundle
 from wheelforge.ui.console import diagnostics, printable
 from wheelforge.ui.tables import print_line, print_table
 

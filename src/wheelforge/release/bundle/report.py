@@ -11,7 +11,7 @@ from wheelforge.core.sizes import format_size
 from wheelforge.release.bundle.sizes import FileSize
 
 if TYPE_CHECKING:
-    from wheelforge.release.bundle.make import Bundle
+    from wheelforge.release.bundle.result import Bundle
 
 _WIDTH, _HEIGHT = 16.0, 9.0
 _SMALLEST_SHARE = 0.0005  # of the bundle; smaller files share a tile
