@@ -41,9 +41,9 @@ def finder(tmp_path, hashes):
     )
     with Store(tmp_path / "cache") as store:
 
-        def make(python="3.13", abi="arm64-v8a"):
+        def make(python="3.13", abi="arm64-v8a", **policy):
             (target,) = Options(abi=[abi]).targets()
-            policy = ResolutionPolicy(Catalog([folder.parent]))
+            policy = ResolutionPolicy(Catalog([folder.parent]), **policy)
             published = Published(Fetcher(store), Reporter())
             return CandidateFinder(replace(target, python=python), policy, published)
 
@@ -58,6 +58,7 @@ def tree(finder, specifier):
 def test_the_default_version_is_preferred_and_needs_no_index(finder, index):
     best = finder().best_release("ours", SpecifierSet(">=2"))
     assert (str(best.version), best.origin, best.file) == ("3.0", "recipe", None)
+    assert tree(finder(named=["ours"], follow_requirements=False), ">=2") == {"ours": best}
     assert not index.requests
 
 

@@ -286,3 +286,19 @@ def test_earlier_answers_serve_while_an_index_is_down(index, resolved, tmp_path)
     assert resolved(*lines) == before
     with pytest.raises(PrerequisiteError, match="no connection"):
         resolved(*lines, "other")
+
+
+def test_the_features_that_the_chosen_wheel_lacks_are_named(index, resolved, tmp_path):
+    features = """
+        [features]
+        fast = { about = "An accelerator", default = true }
+        images = { about = "Images", default = true, published = true }
+        npu = { about = "Another accelerator", os = ["android"] }
+        desktop = { about = "Not on a phone", os = ["linux"] }
+        small = { about = "Leaves things out", adds = false }
+    """
+    c_recipe(tmp_path / "recipes", "ours", features)
+    assert resolved("ours")["ours"].lacks == ("npu",)
+    android_wheel(index, "ours")
+    assert resolved("ours")["ours"].lacks == ("fast", "npu")
+    assert resolved("ours", with_=["npu"])["ours"].lacks == ()

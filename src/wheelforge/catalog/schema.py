@@ -46,6 +46,8 @@ class Feature(Table):
     default: bool = False
     os: Systems = Field(default=[])
     conflicts: list[Identifier] = Field(default=[])
+    adds: bool = True  # false for a flag that only trims, or changes how the build runs
+    published: bool = False  # whether the project's own wheels have it
 
     @model_validator(mode="after")
     def _has_no_default_value(self) -> Self:

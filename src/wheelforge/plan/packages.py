@@ -23,6 +23,7 @@ class Candidate:
     file: IndexFile | None = None  # the wheel to use, or the sdist to build
     recipe: Recipe | None = field(default=None, compare=False, repr=False)
     cpu_minutes: float | None = field(default=None, compare=False)  # a guess, for a generic build
+    lacks: tuple[str, ...] = field(default=(), compare=False)  # features that its recipe offers
 
 
 @dataclass(frozen=True)

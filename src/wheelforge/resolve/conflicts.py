@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from packaging.specifiers import SpecifierSet
+
 from wheelforge.catalog.lock import UPDATE_REMEDY
 from wheelforge.core.errors import InputError, suggest
 from wheelforge.plan.packages import Candidate
@@ -30,14 +32,20 @@ def explain_conflict(
     if finder.published.lock:
         message = f"{at}The lock file has no {name} that fits {finder.target.label}."
         return InputError(message, UPDATE_REMEDY, detail=detail)
-    recipe, releases = finder.policy.recipe(name), finder.published.releases(name)
+    recipe = finder.policy.recipe(name)
+    if recipe and (name in finder.policy.named or not finder.policy.follow_requirements):
+        wanted = SpecifierSet([each for need in (*needs, *limits) for each in need.specifier])
+        if not any(finder.candidates(name, [Need(name, wanted, from_source=True)])):
+            error = finder.no_release(name, wanted, recipe)
+            return InputError(f"{at}{error.message}", error.remedy, detail=detail)
+    releases = finder.published.releases(name)
     if not recipe and not releases:
         return InputError(
             f"{at}Unknown package '{name}': it has no recipe, and the index does not know it.",
             suggest(name, finder.policy.catalog.names),
         )
     unhashed = [replace(need, hashes=frozenset()) for need in (*needs, *limits)]
-    if any(need.hashes for need in (*needs, *limits)) and finder.candidates(name, unhashed):
+    if any(need.hashes for need in (*needs, *limits)) and any(finder.candidates(name, unhashed)):
         return InputError(
             f"{at}No file of {needs[0]} has one of the hashes given.",
             "If you changed the version, update the hashes. If not, the index holds other bytes "

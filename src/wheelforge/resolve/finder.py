@@ -35,6 +35,7 @@ class ResolutionPolicy:
     no_binary: Collection[str] = ()
     only_binary: Collection[str] = ()
     omit: Collection[str] = ()
+    follow_requirements: bool = True  # if not, only the wheels that recipes are compiled against
 
     def must_build(self, name: str) -> bool:
         return name in self.no_binary or (
@@ -56,20 +57,47 @@ class CandidateFinder:
         self._compatibility = Compatibility(target)
         self._recipes = RecipeReleases(target, policy.features, published, policy.pre)
 
-    def candidates(self, name: str, needs: Sequence[Need]) -> list[Candidate]:
-        """Empty if no release matches; one that is `unavailable` if none of those can be had."""
+    def candidates(self, name: str, needs: Sequence[Need]) -> Iterator[Candidate]:
+        """Nothing if no release matches; one that is `unavailable` if none of those can be had.
+
+        Where only a recipe will do, the index is not asked until its named versions are used up.
+        """
         recipe = None if name in self.published.direct else self.policy.recipe(name)
         wanted = functools.reduce(SpecifierSet.__and__, (n.specifier for n in needs))
         from_source = any(need.from_source for need in needs) or self.policy.must_build(name)
         hashes = frozenset[str]().union(*(need.hashes for need in needs))
-        ours = list(self._recipes.candidates(recipe, wanted, hashes)) if recipe else []
-        if (lock := self.published.lock) and recipe and recipe.folder:
-            ours = [each for each in ours if lock.release(name, each.version)]
+        ours = self._from_recipe(recipe, wanted, hashes) if recipe else iter(())
         customised = recipe and any(choice.concerns(recipe) for choice in self.policy.features)
-        if name in (*self.policy.local, *self.policy.named) or customised or (ours and from_source):
-            return _usable(ours) or ours[:1]
-        if not self.policy.may_build(name):
-            ours = []
+        only_way = name in self.policy.local or name in self.policy.named or customised
+        if only_way or from_source:
+            if first := next(ours := _usable_or_first(ours), None):
+                yield first
+                yield from ours
+            if first or only_way:
+                return
+        buildable = list(ours) if self.policy.may_build(name) else []
+        yield from self._with_published(name, wanted, hashes, recipe, buildable, from_source)
+
+    def _from_recipe(
+        self, recipe: Recipe, wanted: SpecifierSet, hashes: frozenset[str]
+    ) -> Iterator[Candidate]:
+        found, lock = self._recipes.candidates(recipe, wanted, hashes), self.published.lock
+        # A lock made without a tree lists no releases, and pins the recipe's source instead.
+        if lock and recipe.folder:
+            listed = any(each.name == recipe.name for each in lock.packages)
+            if listed or self.policy.follow_requirements:
+                return (each for each in found if lock.release(recipe.name, each.version))
+        return found
+
+    def _with_published(
+        self,
+        name: str,
+        wanted: SpecifierSet,
+        hashes: frozenset[str],
+        recipe: Recipe | None,
+        ours: list[Candidate],
+        from_source: bool,
+    ) -> list[Candidate]:
         releases = self._matching(name, wanted, hashes, recipe)
         if not self.policy.pre and (ours or any(not v.is_prerelease for v in releases)):
             finals = {v: files for v, files in releases.items() if not v.is_prerelease}
@@ -89,21 +117,13 @@ class CandidateFinder:
 
         It is `unavailable`, with the reason, if releases match and none suits the target.
         """
-        lock = self.published.lock
         if recipe := self.policy.local.get(name) or self.policy.catalog.find(name):
-            found: Iterable[Candidate] = self._recipes.candidates(recipe, specifier)
-            if lock and any(each.name == recipe.name for each in lock.packages):
-                found = (each for each in found if lock.release(recipe.name, each.version))
+            found = _usable_or_first(self._from_recipe(recipe, specifier, frozenset()))
         else:
             found = self.candidates(name, [Need(name, specifier, from_source=True)])
-        refused = None
-        for each in found:
-            if each.origin != "unavailable":
-                return replace(each, file=each.file and self.published.hashed(each.file))
-            refused = refused or each
-        if refused:
-            return refused
-        raise self._no_release(name, specifier, recipe)
+        if not (best := next(found, None)):
+            raise self.no_release(name, specifier, recipe)
+        return replace(best, file=best.file and self.published.hashed(best.file))
 
     def recipe_needs(self, candidate: Candidate) -> list[str]:
         """The wheels that a recipe is compiled against."""
@@ -112,7 +132,7 @@ class CandidateFinder:
             return []
         return self._recipes.body(recipe, candidate.version).needs.wheels
 
-    def _no_release(self, name: str, specifier: SpecifierSet, recipe: Recipe | None) -> InputError:
+    def no_release(self, name: str, specifier: SpecifierSet, recipe: Recipe | None) -> InputError:
         if self.published.lock:
             return InputError(f"The lock file has no {name}{specifier}.", UPDATE_REMEDY)
         message = f"No release of {name} for Python {self.target.python} matches '{specifier}'."
@@ -223,6 +243,17 @@ class CandidateFinder:
 
 def _usable(candidates: Sequence[Candidate]) -> list[Candidate]:
     return [candidate for candidate in candidates if candidate.origin != "unavailable"]
+
+
+def _usable_or_first(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    refused, found = [], False
+    for candidate in candidates:
+        if candidate.origin == "unavailable":
+            refused.append(candidate)
+        else:
+            found = True
+            yield candidate
+    yield from () if found else refused[:1]
 
 
 def _has_range(recipe: Recipe | None) -> bool:

@@ -17,6 +17,7 @@ from wheelforge.catalog.lock import Lock
 from wheelforge.catalog.recipes import Recipe
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_value
+from wheelforge.formats.elf import is_elf
 from wheelforge.formats.wheel import WheelFile
 from wheelforge.formats.wheel_name import BadWheelError
 from wheelforge.plan.indexes import IndexFile
@@ -149,7 +150,7 @@ def _objection(path: Path) -> str:
     try:
         with WheelFile(path) as wheel:
             names = [name for name in wheel.members if ".dist-info/" not in name]
-            native = any(wheel.head(name, 4) == b"\x7fELF" for name in names if name[-3:] != ".py")
+            native = any(is_elf(wheel.head(name, 4)) for name in names if name[-3:] != ".py")
             leads_on = wheel.metadata and wheel.metadata["Requires-Dist"]
             if not leads_on and not any(wheel.head(name, 1) for name in names):
                 return "is an empty placeholder"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -18,6 +18,7 @@ from wheelforge.core.errors import InputError, WheelforgeError
 from wheelforge.core.events import Reporter
 from wheelforge.plan.packages import Candidate, ResolvedPackage
 from wheelforge.resolve.conflicts import explain_conflict
+from wheelforge.resolve.features import missing_features
 from wheelforge.resolve.finder import CandidateFinder
 from wheelforge.resolve.needs import Need
 from wheelforge.system.process import stopping_all
@@ -90,10 +91,9 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
         identifier: str,
         requirements: Mapping[str, Iterator[Need]],
         incompatibilities: Mapping[str, Iterator[Candidate]],
-    ) -> list[Candidate]:
-        refused = set(incompatibilities[identifier])
-        found = self._candidates(identifier, list(requirements[identifier]))
-        return [candidate for candidate in found if candidate not in refused]
+    ) -> Callable[[], Iterator[Candidate]]:
+        refused, needs = set(incompatibilities[identifier]), list(requirements[identifier])
+        return lambda: (c for c in self._candidates(identifier, needs) if c not in refused)
 
     def is_satisfied_by(self, requirement: Need, candidate: Candidate) -> bool:
         if requirement.from_source and candidate.origin == "prebuilt":
@@ -129,20 +129,23 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
         )
         return [need for need in renamed if need.name not in policy.omit]
 
-    def _candidates(self, name: str, needs: Sequence[Need]) -> list[Candidate]:
+    def _candidates(self, name: str, needs: Sequence[Need]) -> Iterator[Candidate]:
         limits = [constraint for constraint in self._constraints if constraint.name == name]
-        finder = self._finder
-        found = finder.candidates(name, [*needs, *limits])
+        finder, found = self._finder, None
+        for found in finder.candidates(name, [*needs, *limits]):
+            yield found
         # A name that the user typed is an error; one that a package needs is a finding.
         typed = any(root.name == name for root in self._roots)
-        if found or typed or finder.policy.recipe(name) or finder.published.releases(name):
-            return found
-        where = "the lock file has no release of it" if finder.published.lock else "no index has it"
-        return [Candidate(name, UNKNOWN_VERSION, "unavailable", where)]
+        if not (found or typed or finder.policy.recipe(name) or finder.published.releases(name)):
+            lock = finder.published.lock
+            where = "the lock file has no release of it" if lock else "no index has it"
+            yield Candidate(name, UNKNOWN_VERSION, "unavailable", where)
 
     def _declared(self, candidate: Candidate) -> Sequence[str] | None:
         if candidate.origin == "unavailable":
             return []
+        if not self._finder.policy.follow_requirements:
+            return None
         name, version, published = candidate.name, candidate.version, self._finder.published
         if candidate.origin in ("recipe", "generic") and (name, version) in self._built:
             return self._built[name, version]
@@ -176,10 +179,10 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
         def follow(need: Need) -> None:
             with contextlib.suppress(WheelforgeError):  # raised again if the answer is needed
                 pins = [root for root in self._roots if root.name == need.name]
-                for best in self._candidates(need.name, [need, *pins])[:1]:
+                if best := next(self._candidates(need.name, [need, *pins]), None):
                     self._ask_ahead(self._dependencies(best, need.extras))
 
-        for need in needs:
+        for need in needs if self._finder.policy.follow_requirements else ():
             if need.name not in self._asked_ahead:
                 self._asked_ahead.add(need.name)
                 with contextlib.suppress(RuntimeError):  # the pool has been shut down
@@ -231,8 +234,13 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
             )
         elif chosen.file and chosen.recipe:
             chosen = replace(chosen, file=self._finder.published.hashed(chosen.file))
+        policy, target = self._finder.policy, self._finder.target
+        if recipe := policy.recipe(name):
+            lacks = missing_features(recipe, chosen.origin, target, policy.features)
+            chosen = replace(chosen, lacks=lacks)
         if declared is None:
-            self._reporter.warn(f"what {name} requires is not known until it is built")
+            if policy.follow_requirements:
+                self._reporter.warn(f"what {name} requires is not known until it is built")
         elif chosen.origin != "unavailable":
             said = " ".join(declared).lower().replace("_", "-").replace("'", '"')
             for extra in sorted(extra for extra in extras if f'"{extra}"' not in said):
