@@ -148,12 +148,3 @@ def test_missing_excluded_and_unloadable_libraries(tmp_path):
         finish(tmp_path, files, "armeabi-v7a", api=21, library_dirs=(tmp_path / "lib",))
     assert not (tmp_path / "out").exists()
     assert not finish(tmp_path, files, "armeabi-v7a", exclude=("libout*",)).vendored
-
-
-def test_the_toolchains_strip_is_used(tmp_path, linux_tools):
-    strip = next(path for kit in linux_tools for path in kit.glob("bin/aarch64-*-strip"))
-    files = {"_native.so": elf.LINUX_AARCH64.extension(cflags=["-g"])}
-    finished = finish(tmp_path, files, "linux-aarch64", strip=strip, log=tmp_path / "log")
-    assert str(strip) in (tmp_path / "log").read_text()
-    assert not elf.parse(contents(finished.wheel)["_native.so"]).get_section_by_name(".symtab")
-    assert audit_wheel(finished.wheel).ok

@@ -1,4 +1,6 @@
+import platform
 import subprocess
+import sys
 
 import pytest
 from support import elf_fixtures as elf
@@ -100,6 +102,19 @@ def test_vendoring_raises_the_level_to_that_of_runpath(tmp_path):
     wheel = make_wheel(tmp_path, {"_native.so": module}, ANDROID.replace("24", "21"))
     folder = elf.write_tree(tmp_path / "lib", {"libhelper.so": helper})
     assert cure(wheel, library_dirs=[folder]).name == f"demo-1.0-{ANDROID}.whl"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs a program for x86_64")
+def test_a_program_in_bin_finds_its_vendored_library(tmp_path):
+    lib = elf.write_tree(tmp_path / "lib", {"a.c": "int f() { return 42; }"})
+    (lib / "main.c").write_text("int f(); int main() { return f(); }")
+    subprocess.run("cc -shared -fPIC a.c -o liba.so && cc main.c -L. -la", shell=True, cwd=lib)
+    files = {"demo-1.0.data/scripts/run": lib / "a.out"}
+    output = repair(make_wheel(tmp_path, files, "py3-none-linux_x86_64"), library_dirs=[lib]).output
+    site = elf.write_tree(tmp_path / "site", contents(output))
+    (site / "demo.scripts/run").chmod(0o755)
+    launcher = [sys.executable, site / "demo-1.0.data/scripts/run"]
+    assert subprocess.run(launcher, env={"PYTHONPATH": str(site)}).returncode == 42
 
 
 def test_links_libpython(tmp_path):

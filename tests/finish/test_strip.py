@@ -4,7 +4,7 @@ import platform
 import pytest
 from support import elf_fixtures as elf
 
-from wheelforge.finish.strip import is_aligned, strip_file
+from wheelforge.finish.strip import strip_file
 from wheelforge.finish.vendor import patchelf
 from wheelforge.formats.elf import read_elf
 
@@ -39,7 +39,7 @@ def test_only_symbols_go(tmp_path, tools, edited):
     assert [s._replace(offset=s.offset % tools.page) for s in after.segments] == [
         s._replace(offset=s.offset % tools.page) for s in before.segments
     ]
-    assert is_aligned(path)
+    assert all((load.offset - load.address) % load.align == 0 for load in after.loads)
     assert not strip_file(path)
 
 

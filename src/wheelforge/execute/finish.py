@@ -42,7 +42,6 @@ def finish_into(
                 drop=tuple(trim.drop),
                 library_dirs=(*libraries, *compiler.runtime_dirs),
                 dependencies=tuple(beside) if spec.shares_libraries else (),
-                strip=compiler.tool("strip"),
                 components=tuple(components_of(spec, provisioner)),
                 forget=_own_paths(spec, provisioner),
                 log=log_path(spec, provisioner.store),

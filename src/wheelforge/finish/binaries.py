@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,8 @@ class LinkedElf:
     search_path: tuple[str, ...]  # its RUNPATH, or else its RPATH
     has_rpath: bool
     oversized: bool  # patchelf would pad it to an absurd size
+    versions: Mapping[str, Sequence[str]]  # the symbol versions that it asks of each library
+    imports: frozenset[str]  # the symbols that it cannot do without
 
     @property
     def likely_libc(self) -> Libc | None:
@@ -51,6 +54,8 @@ def read_binary(path: Path) -> LinkedElf | None:
         elf.runpath or elf.rpath,
         has_rpath=bool(elf.rpath) and not elf.runpath,
         oversized=padded or any(load.align > _WIDEST_ALIGNMENT for load in elf.loads),
+        versions=elf.dynamic.version_needs,
+        imports=frozenset(symbol.name for symbol in elf.dynamic.imports if not symbol.weak),
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 import shutil
@@ -12,9 +11,8 @@ from pathlib import Path
 
 from wheelforge.core.errors import InputError
 from wheelforge.core.targets import Target
-from wheelforge.finish.binaries import binaries_under, read_binary
+from wheelforge.finish.binaries import binaries_under
 from wheelforge.finish.sbom import Component, add_sbom
-from wheelforge.finish.strip import is_aligned, strip_file
 from wheelforge.finish.trim import Profile, TrimReport, trim_tree
 from wheelforge.finish.unpacked import Unpacked, unpack
 from wheelforge.finish.vendor.linking import Linker, Vendored
@@ -22,7 +20,6 @@ from wheelforge.finish.vendor.platforms import RUNPATH_API, platform_of
 from wheelforge.finish.vendor.sharing import share_libraries
 from wheelforge.finish.vendor.tags import python_tags
 from wheelforge.formats.wheel_writer import files_under, write_zip
-from wheelforge.system import process
 
 __all__ = ["Component", "FinishJob", "Finished", "finish_wheel"]
 
@@ -41,7 +38,6 @@ class FinishJob:
     library_dirs: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()  # SONAMEs, with wildcards, that are not vendored
     dependencies: tuple[Path, ...] = ()  # finished wheels whose vendored libraries it may use
-    strip: Path | None = None  # the toolchain's; without it, our own stripper
     components: tuple[Component, ...] = ()
     forget: tuple[tuple[str, str], ...] = ()  # build paths, and what text files say instead
     log: Path | None = None
@@ -66,8 +62,9 @@ def finish_wheel(raw: Path, out: Path, job: FinishJob) -> Finished:
             wheel.add_local_version(job.local_version)
         if job.build_number:
             wheel.set_build_number(job.build_number)
-        strip = functools.partial(_strip, job, wheel.root, symbols)
-        report = trim_tree(wheel.root, job.profile, job.keep, job.drop, tests=tests, strip=strip)
+        report = trim_tree(
+            wheel.root, job.profile, job.keep, job.drop, tests=tests, symbols=symbols
+        )
         vendored = _link_and_tag(wheel, job)
         for library in vendored:
             _keep_unstripped(library, symbols)
@@ -90,25 +87,6 @@ def _forget(root: Path, replacements: Sequence[tuple[str, str]]) -> None:
             content = b"" if b"\0" in head else head + stream.read()
         if b"\0" not in content and paths.search(content):
             path.write_bytes(paths.sub(lambda match: neutral[match[0]], content))
-
-
-def _strip(job: FinishJob, root: Path, symbols: Path, path: Path) -> bool:
-    binary = read_binary(path)
-    if binary is None:
-        return False
-    original = symbols / path.relative_to(root)
-    original.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(path, original)
-    # Ours goes first, since it tells whether there is anything to strip and whether that is safe.
-    if not strip_file(path):
-        original.unlink()
-        return False
-    if job.strip and binary.machine == job.target.abi.machine:
-        stripped = symbols.with_name("stripped")
-        process.run([job.strip, "--strip-unneeded", "-o", stripped, original], log=job.log)
-        if is_aligned(stripped):  # not always so, if the backend had run patchelf on it
-            shutil.copyfile(stripped, path)
-    return True
 
 
 def _link_and_tag(wheel: Unpacked, job: FinishJob) -> tuple[Vendored, ...]:

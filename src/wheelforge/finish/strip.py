@@ -10,150 +10,97 @@ from __future__ import annotations
 import math
 import os
 import shutil
-import struct
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from wheelforge.formats.elf import ElfError, ElfFile, read_elf, section_names
+from wheelforge.formats.elf_model import SHT_NOBITS, Section
+from wheelforge.formats.elf_writer import write_section_table, write_segment_offsets
 from wheelforge.system.atomic import replacing
 
-_SHT_SYMTAB, _SHT_RELA, _SHT_NOBITS, _SHT_REL, _SHT_SYMTAB_SHNDX = 2, 4, 8, 9, 18
+_SHT_SYMTAB, _SHT_RELA, _SHT_REL, _SHT_SYMTAB_SHNDX = 2, 4, 9, 18
 _SHF_ALLOC, _SHF_INFO_LINK = 0x2, 0x40
-_PT_LOAD = 1
-_SHOFF, _SHNUM, _SHSTRNDX = 6, 12, 13  # fields of the file header
 _PAGE = 4096
-_LINKED_TYPES = (2, 3)  # programs and libraries; object files need their symbols
-_DEBUG_PREFIXES = (b".debug", b".zdebug", b".gdb_index", b".stab", b".gnu.build.attributes")
+_DEBUG_PREFIXES = (".debug", ".zdebug", ".gdb_index", ".stab", ".gnu.build.attributes")
 _MOST_HEADERS = 1000
-_LONGEST_NAME_TABLE = 1 << 20
 _CHUNK = 1 << 20
 
 
-@dataclass(frozen=True)
-class _Section:
-    name: int = 0
-    type: int = 0
-    flags: int = 0
-    address: int = 0
-    offset: int = 0
-    size: int = 0
-    link: int = 0
-    info: int = 0
-    alignment: int = 0
-    entry_size: int = 0
+def strip_file(path: Path, unstripped: Path | None = None) -> bool:
+    """Strip in place, and say whether anything went. What is not understood is left alone.
 
-    @property
-    def loaded(self) -> bool:
-        return bool(self.flags & _SHF_ALLOC)
-
-    @property
-    def end(self) -> int:
-        return 0 if self.type == _SHT_NOBITS else self.offset + self.size
-
-
-@dataclass(frozen=True)
-class _Segment:
-    type: int
-    offset: int
-    address: int
-    size: int
-    alignment: int
-
-
-class _Layout:
-    """The header tables of a linked little-endian ELF file. Raises ValueError for any other."""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
-        self.size = stream.seek(0, os.SEEK_END)
-        identity = self._read(0, 6)
-        if identity not in (b"\x7fELF\x01\x01", b"\x7fELF\x02\x01"):
-            raise ValueError("not little-endian ELF")
-        wide = identity[4] == 2
-        word = "Q" if wide else "I"
-        self.header_format = struct.Struct(f"<16sHHI3{word}I6H")
-        self.section_format = struct.Struct(f"<II4{word}II2{word}")
-        segment_format = struct.Struct("<I4xQQ8xQ8xQ" if wide else "<III4xI8xI")
-        self.offset_format = struct.Struct(f"<{word}")
-        self.header = self.header_format.unpack(self._read(0, self.header_format.size))
-        _, kind, _, _, _, phoff, shoff, _, _, phsize, phnum, shsize, shnum, names = self.header
-        sizes_fit = (phsize, shsize) == (segment_format.size, self.section_format.size)
-        if kind not in _LINKED_TYPES or not sizes_fit or max(phnum, shnum) > _MOST_HEADERS:
-            raise ValueError("not a linked file")
-        segments = segment_format.iter_unpack(self._read(phoff, phsize * phnum))
-        sections = self.section_format.iter_unpack(self._read(shoff, shsize * shnum))
-        self.segments = [_Segment(*fields) for fields in segments]
-        self.sections = [_Section(*fields) for fields in sections]
-        if not 0 < names < shnum or self.sections[names].size > _LONGEST_NAME_TABLE:
-            raise ValueError("no section names")
-        self.names_index: int = names
-        self._names = self._read(self.sections[names].offset, self.sections[names].size)
-        self.headers_end: int = phoff + phsize * phnum
-        # Where in the file each segment's own offset is written.
-        self.offset_fields = [phoff + i * phsize + self.offset_format.size for i in range(phnum)]
-        self.loaded = [(0, self.header_format.size), (phoff, self.headers_end)]
-        self.loaded += [(s.offset, s.offset + s.size) for s in self.segments if s.size]
-        self.loaded += [(s.offset, s.end) for s in self.sections if s.loaded and s.end]
-        self.loaded_end: int = max(end for _, end in self.loaded)
-        self.end: int = max(
-            self.loaded_end, shoff + shsize * shnum, *(s.end for s in self.sections)
-        )
-        unloaded = sum(s.size for s in self.sections if s.end and not s.loaded)
-        if max(self.end, unloaded) > self.size:
-            raise ValueError("cut short")
-
-    def unneeded(self) -> set[int]:
-        """Indexes of the sections that only debuggers and linkers read."""
-        tables = [section for section in self.sections if section.type == _SHT_SYMTAB]
-        strings = {table.link for table in tables}
-        found = {
-            index
-            for index, section in enumerate(self.sections)
-            if section.type in (_SHT_SYMTAB, _SHT_SYMTAB_SHNDX, _SHT_REL, _SHT_RELA)
-            or index in strings
-            or self._names.startswith(_DEBUG_PREFIXES, section.name)
-        }
-        loaded = {index for index, s in enumerate(self.sections) if s.loaded}
-        return found - loaded - {0, self.names_index}
-
-    def _read(self, offset: int, size: int) -> bytes:
-        if offset + size > self.size:
-            raise ValueError("cut short")
-        self._stream.seek(offset)
-        return self._stream.read(size)
-
-
-def strip_file(path: Path) -> bool:
-    """Strip in place, and say whether anything went. What is not understood is left alone."""
+    If anything goes, the file as it was is copied to `unstripped`.
+    """
     with path.open("rb") as source:
         try:
-            layout = _Layout(source)
-        except ValueError:
+            elf = read_elf(source, dynamic=False)
+            unneeded = _unneeded(elf, section_names(source, elf)) if _is_ordinary(elf) else set()
+        except ElfError:
             return False
-        unneeded = layout.unneeded()
-        if not unneeded or _has_payload(source, layout):
+        if not unneeded or _has_payload(source, elf):
             return False
+        if unstripped:
+            unstripped.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, unstripped)
         with replacing(path) as partial:
             with partial.open("wb") as output:
-                _write_stripped(source, output, layout, unneeded)
+                _write_stripped(source, output, elf, unneeded)
             shutil.copymode(path, partial)
     return True
 
 
-def is_aligned(path: Path) -> bool:
-    """Whether each segment's offset still agrees with its address, as mmap requires."""
-    with path.open("rb") as stream:
-        try:
-            loads = [s for s in _Layout(stream).segments if s.type == _PT_LOAD]
-        except ValueError:
-            return False
-    return all((s.offset - s.address) % max(s.alignment, 1) == 0 for s in loads)
+def _is_loaded(section: Section) -> bool:
+    return bool(section.flags & _SHF_ALLOC)
 
 
-def _has_payload(source: BinaryIO, layout: _Layout) -> bool:
+def _end_of(section: Section) -> int:
+    return 0 if section.type == SHT_NOBITS else section.offset + section.size
+
+
+def _loaded_spans(elf: ElfFile) -> list[tuple[int, int]]:
+    """The parts of the file that a loader may read, in order."""
+    table = elf.segment_table
+    spans = [(0, elf.header_size), (table.offset, table.offset + table.size)]
+    spans += [(s.offset, s.offset + s.file_size) for s in elf.segments if s.file_size]
+    spans += [(s.offset, _end_of(s)) for s in elf.sections if _is_loaded(s) and _end_of(s)]
+    return sorted(spans)
+
+
+def _described_size(elf: ElfFile) -> int:
+    ends = [end for _, end in _loaded_spans(elf)] + list(map(_end_of, elf.sections))
+    return max(elf.section_table.offset + elf.section_table.size, *ends)
+
+
+def _is_ordinary(elf: ElfFile) -> bool:
+    """A linked file whose headers tell the truth. An object file needs its symbols."""
+    entry_sizes = (elf.segment_table.entry_size, elf.section_table.entry_size)
+    unloaded = sum(s.size for s in elf.sections if _end_of(s) and not _is_loaded(s))
+    return (
+        elf.little_endian
+        and entry_sizes == ((32, 40) if elf.elf_class == 32 else (56, 64))
+        and all(0 < len(table) <= _MOST_HEADERS for table in (elf.segments, elf.sections))
+        and max(_described_size(elf), unloaded) <= elf.size
+    )
+
+
+def _unneeded(elf: ElfFile, names: list[str]) -> set[int]:
+    """Indexes of the sections that only debuggers and linkers read."""
+    strings = {section.link for section in elf.sections if section.type == _SHT_SYMTAB}
+    return {
+        index
+        for index, section in enumerate(elf.sections)
+        if section.type in (_SHT_SYMTAB, _SHT_SYMTAB_SHNDX, _SHT_REL, _SHT_RELA)
+        or index in strings
+        or names[index].startswith(_DEBUG_PREFIXES)
+        if not _is_loaded(section) and index not in (0, elf.section_names_index)
+    }
+
+
+def _has_payload(source: BinaryIO, elf: ElfFile) -> bool:
     """Some programs read an archive or a signature that was appended to their own file."""
-    source.seek(layout.end)
-    return layout.size - layout.end > _CHUNK or any(source.read(_CHUNK))
+    end = source.seek(_described_size(elf))
+    return elf.size - end > _CHUNK or any(source.read(_CHUNK))
 
 
 @dataclass(frozen=True)
@@ -165,15 +112,14 @@ class _Hole:
     cut: int
 
 
-def _find_holes(layout: _Layout, unneeded: set[int]) -> list[_Hole]:
-    alignments = [max(s.alignment, _PAGE) for s in layout.segments if s.type == _PT_LOAD]
-    unit = math.lcm(*alignments)
-    starts = [layout.sections[index].offset for index in unneeded]
+def _find_holes(elf: ElfFile, unneeded: set[int]) -> list[_Hole]:
+    unit = math.lcm(*(max(load.align, _PAGE) for load in elf.loads))
+    starts = [elf.sections[index].offset for index in unneeded]
     holes, reached = [], 0
-    for start, end in sorted(layout.loaded):
+    for start, end in _loaded_spans(elf):
         if any(reached <= offset < start for offset in starts):
             # Kernels and Android find the program headers by offset, so those must not slide.
-            movable = reached >= layout.headers_end
+            movable = reached >= elf.segment_table.offset + elf.segment_table.size
             holes.append(_Hole(reached, start, (start - reached) // unit * unit if movable else 0))
         reached = max(reached, end)
     return holes
@@ -183,42 +129,31 @@ def _moved(offset: int, holes: list[_Hole]) -> int:
     return offset - sum(hole.cut for hole in holes if hole.end <= offset)
 
 
-def _write_stripped(
-    source: BinaryIO, output: BinaryIO, layout: _Layout, unneeded: set[int]
-) -> None:
-    holes, reached = _find_holes(layout, unneeded), 0
+def _write_stripped(source: BinaryIO, output: BinaryIO, elf: ElfFile, unneeded: set[int]) -> None:
+    holes, reached = _find_holes(elf, unneeded), 0
     for hole in holes:
         _copy(source, output, reached, hole.start - reached)
         output.seek(hole.end - hole.start - hole.cut, os.SEEK_CUR)
         reached = hole.end
-    _copy(source, output, reached, layout.loaded_end - reached)
+    _copy(source, output, reached, max(end for _, end in _loaded_spans(elf)) - reached)
 
     # Dynamic symbols name loaded sections by index, so an entry before one is emptied, not removed.
-    last_loaded = max((i for i, s in enumerate(layout.sections) if s.loaded), default=0)
-    listed = [i for i in range(len(layout.sections)) if i <= last_loaded or i not in unneeded]
+    last_loaded = max((i for i, s in enumerate(elf.sections) if _is_loaded(s)), default=0)
+    listed = [i for i in range(len(elf.sections)) if i <= last_loaded or i not in unneeded]
     renumbered = {old: new for new, old in enumerate(listed) if old not in unneeded}
     table = []
     for index in listed:
-        section = _Section() if index in unneeded else layout.sections[index]
-        if section.loaded or not section.end:
+        section = Section() if index in unneeded else elf.sections[index]
+        if _is_loaded(section) or not _end_of(section):
             offset = _moved(section.offset, holes)
         else:
-            offset = _pad(output, min(section.alignment, 64))
+            offset = _pad(output, min(section.align, 64))
             _copy(source, output, section.offset, section.size)
         info = renumbered.get(section.info, 0) if section.flags & _SHF_INFO_LINK else section.info
-        table.append(
-            replace(section, offset=offset, info=info, link=renumbered.get(section.link, 0))
-        )
-
-    header = list(layout.header)
-    header[_SHOFF] = _pad(output, 8)
-    header[_SHNUM], header[_SHSTRNDX] = len(table), renumbered[layout.names_index]
-    output.writelines(layout.section_format.pack(*astuple(section)) for section in table)
-    output.seek(0)
-    output.write(layout.header_format.pack(*header))
-    for position, segment in zip(layout.offset_fields, layout.segments, strict=True):
-        output.seek(position)
-        output.write(layout.offset_format.pack(_moved(segment.offset, holes)))
+        link = renumbered.get(section.link, 0)
+        table.append(section._replace(offset=offset, info=info, link=link))
+    write_section_table(output, elf, _pad(output, 8), table, renumbered[elf.section_names_index])
+    write_segment_offsets(output, elf, [_moved(segment.offset, holes) for segment in elf.segments])
 
 
 def _copy(source: BinaryIO, output: BinaryIO, offset: int, size: int) -> None:

@@ -7,7 +7,7 @@ import hashlib
 import heapq
 import shutil
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -65,12 +65,12 @@ def trim_tree(
     drop: Sequence[str] = (),
     *,
     tests: Path | None = None,
-    strip: Callable[[Path], bool] = strip_file,
+    symbols: Path | None = None,
 ) -> TrimReport:
     """Trim in place, and bring each RECORD up to date.
 
     `keep` and `drop` are gitignore patterns, and `keep` wins. Removed tests move to the folder
-    `tests`, if one is given. `strip` is offered each file that stays, and says if it changed it.
+    `tests`, and binaries are copied to the folder `symbols` before they are stripped.
     """
     sizes = {name: (root / name).stat().st_size for name in files_under(root)}
     before = sum(sizes.values())
@@ -79,7 +79,11 @@ def trim_tree(
     for name, kind in removed.items():
         saved[kind] += sizes.pop(name)
         _take_out(root, name, tests if kind == "tests" else None)
-    stripped = [name for name in sizes if profile != "none" and strip(root / name)]
+    stripped = [
+        name
+        for name in (sizes if profile != "none" else ())
+        if strip_file(root / name, symbols / name if symbols else None)
+    ]
     for name in stripped:
         size = (root / name).stat().st_size
         saved["symbols"] += sizes[name] - size
