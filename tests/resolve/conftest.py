@@ -5,12 +5,12 @@ from wheelforge.core.events import Reporter
 from wheelforge.request.options import Options
 from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
-from wheelforge.system import http
+from wheelforge.system import retries
 
 
 @pytest.fixture
 def index(tmp_path, monkeypatch):
-    monkeypatch.setattr(http, "RETRY_DELAYS", ())
+    monkeypatch.setattr(retries, "BACKOFF", 0)
     with python_index(tmp_path / "published") as served:
         for name, value in served.environ.items():
             monkeypatch.setenv(name, value)

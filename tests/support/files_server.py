@@ -33,11 +33,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving():
+def serving(tls=None):
     """Set `files[path]` to bytes, and `faults[path]` to what the first requests get instead."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.files, server.faults, server.headers, server.requests = {}, {}, {}, []
         server.url, server.closing = f"http://127.0.0.1:{server.server_port}", threading.Event()
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http:", "https:")
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server

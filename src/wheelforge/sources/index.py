@@ -18,7 +18,7 @@ from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_value
 from wheelforge.plan.indexes import IndexFile
 from wheelforge.sources.fetcher import Fetcher
-from wheelforge.system import http
+from wheelforge.system import http, urls
 from wheelforge.system.atomic import write_text
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def _files_of(packages: Iterable[Any], project: str) -> Iterator[IndexFile]:
             yield IndexFile(
                 each.filename,
                 parsed[1],
-                http.without_credentials(each.url),
+                urls.without_credentials(each.url),
                 sha256 if re.fullmatch("[0-9a-f]{64}", sha256) else None,
                 each.requires_python,
                 each.is_yanked,
@@ -91,7 +91,7 @@ class _Page:
 
     def __init__(self, url: str, project: str, fetcher: Fetcher, reporter: Reporter | None) -> None:
         self._url, self._project, self._reporter = url, project, reporter or Reporter()
-        key = hash_value(["page", _PAGE_SCHEMA, http.without_credentials(url), project])
+        key = hash_value(["page", _PAGE_SCHEMA, urls.without_credentials(url), project])
         self._copy = fetcher.store.path("lookups", key) / "page.json"
         self._network = fetcher.network
 
@@ -108,7 +108,7 @@ class _Page:
         files = (IndexFile(*row) for row in page["files"])
         if "@" not in self._url:
             return list(files)
-        return [file._replace(url=http.with_credentials(file.url, self._url)) for file in files]
+        return [file._replace(url=urls.with_credentials(file.url, self._url)) for file in files]
 
     def _remembered(self) -> dict[str, Any]:
         try:

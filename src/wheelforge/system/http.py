@@ -4,27 +4,23 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import os
-import re
-import time
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit, urlunsplit
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
 
-from wheelforge import __version__
 from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
+from wheelforge.system.atomic import replacing
 from wheelforge.system.process import raise_if_stopping
+from wheelforge.system.urls import login_in, without_credentials
+from wheelforge.system.urls import redact as redact
 
 if TYPE_CHECKING:
     import requests
 
 TIMEOUT = (10.0, 120.0)  # to connect, and between bytes: a caching proxy may first fetch it all
-RETRY_DELAYS = (0.25, 1.0, 2.0)
-RETRIED_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 NETWORK_REMEDY = (
     "Check the network, HTTPS_PROXY and any mirror you configured, then run the command again; "
     "finished downloads are kept."
@@ -34,13 +30,10 @@ OFFLINE_REMEDY = (
     "with --downloads."
 )
 _CHUNK = 1 << 18
-_LONGEST_RETRY_AFTER = 30.0
 
 
 class _LocationError(Exception):
-    def __init__(self, reason: str, *, retry: bool = False, wait: float = 0.0) -> None:
-        super().__init__(reason)
-        self.retry, self.wait = retry, wait
+    pass
 
 
 class _WrongHashError(_LocationError):
@@ -66,33 +59,30 @@ class Network:
 
     @functools.cached_property
     def _session(self) -> requests.Session:
-        import requests
+        from wheelforge.system.session import open_session
 
-        session = requests.Session()
-        session.headers["User-Agent"] = f"wheelforge/{__version__}"
-        if os.environ.get("SSL_CERT_FILE"):
-            session.verify = os.environ["SSL_CERT_FILE"]
-        return session
+        return open_session()
+
+    def send(self, method: str, url: str, **options: Any) -> requests.Response:
+        """The server's last answer, whatever its status. With none, raises as requests does."""
+        from wheelforge.system.retries import until_whole
+
+        raise_if_stopping()
+        options = {"auth": login_in(url), "timeout": TIMEOUT, **options}
+        session, address = self.session(), without_credentials(url)
+        return until_whole(lambda: session.request(method, address, **options), _is_cut_short)
 
     def get(
         self, url: str, headers: Mapping[str, str], *, stream: bool = False
     ) -> requests.Response:
-        """The server's answer, whatever its status, after retrying what is worth it."""
+        """The server's last answer, whatever its status."""
         import requests
 
-        delays = list(RETRY_DELAYS)
-        while True:
-            raise_if_stopping()
-            try:
-                response = self.session().get(url, headers=headers, timeout=TIMEOUT, stream=stream)
-                if response.status_code not in RETRIED_STATUSES or not delays:
-                    return response
-                response.close()
-            except requests.RequestException as error:
-                if not (delays and is_worth_retrying(error)):
-                    message = f"Cannot ask {redact(url)}: {explain(error)}."
-                    raise UnreachableError(message, NETWORK_REMEDY) from None
-            time.sleep(delays.pop(0))
+        try:
+            return self.send("GET", url, headers=headers, stream=stream)
+        except (requests.RequestException, ValueError) as error:
+            message = f"Cannot ask {redact(url)}: {explain(error)}."
+            raise UnreachableError(message, NETWORK_REMEDY) from None
 
     def download(
         self,
@@ -105,14 +95,10 @@ class Network:
         failures: list[tuple[str, _LocationError]] = []
         destination.parent.mkdir(parents=True, exist_ok=True)
         for url in self._nearest_first(urls, destination.name, sha256):
-            for delay in (*RETRY_DELAYS, None):
-                try:
-                    return self._save(url, destination, sha256, reporter or Reporter())
-                except _LocationError as failure:
-                    if delay is None or not failure.retry:
-                        failures.append((redact(url), failure))
-                        break
-                    time.sleep(max(delay, failure.wait))
+            try:
+                return self._save(url, destination, sha256, reporter or Reporter())
+            except _LocationError as failure:
+                failures.append((redact(url), failure))
         detail = "\n".join(f"{url}: {failure}" for url, failure in failures)
         if any(isinstance(failure, _WrongHashError) for _, failure in failures):
             raise InputError(
@@ -144,65 +130,64 @@ class Network:
             yield from local
 
     def _save(self, url: str, destination: Path, sha256: str | None, reporter: Reporter) -> None:
-        partial = destination.with_name(f".{uuid.uuid4().hex}.part")
-        digest, done = hashlib.sha256(), 0
+        def transfer() -> None:
+            _write(self._read(url), destination, sha256, reporter)
+
+        if url.startswith("file:"):
+            return transfer()
+
+        import requests
+
+        from wheelforge.system.retries import until_whole
+
         try:
-            with partial.open("wb") as stream:
-                for chunk, total in self._read(url):
-                    raise_if_stopping()
-                    stream.write(chunk)
-                    digest.update(chunk)
-                    done += len(chunk)
-                    reporter.progress(destination.name, done, total, "bytes")
-            if sha256 and digest.hexdigest() != sha256:
-                raise _WrongHashError(f"its sha256 is {digest.hexdigest()}")
-            partial.replace(destination)
-        finally:
-            partial.unlink(missing_ok=True)
+            return until_whole(transfer, _is_cut_short)
+        except (requests.RequestException, ValueError) as error:
+            raise _LocationError(explain(error)) from error
 
     def _read(self, url: str) -> Iterator[tuple[bytes, int | None]]:
         if url.startswith("file:"):
-            path = Path(unquote(urlsplit(url).path))
+            path = local_file(url)
             if not path.is_file():
                 raise _LocationError("no such file")
             with path.open("rb") as stream:
                 while chunk := stream.read(_CHUNK):
                     yield chunk, path.stat().st_size
             return
+        # Some servers label a .tar.gz as gzip-encoded; the hash is of the bytes as stored.
+        headers = {"Accept-Encoding": "identity"}
+        with self.send("GET", url, stream=True, headers=headers) as response:
+            response.raise_for_status()
+            response.raw.headers.pop("Content-Encoding", None)
+            length = response.headers.get("Content-Length", "")
+            for chunk in response.iter_content(_CHUNK):
+                yield chunk, int(length) if length.isdecimal() else None
 
-        import requests
 
-        try:
-            # Some servers label a .tar.gz as gzip-encoded; the hash is of the bytes as stored.
-            headers = {"Accept-Encoding": "identity"}
-            with self.session().get(url, stream=True, timeout=TIMEOUT, headers=headers) as response:
-                response.raise_for_status()
-                response.raw.headers.pop("Content-Encoding", None)
-                length = response.headers.get("Content-Length", "")
-                for chunk in response.iter_content(_CHUNK):
-                    yield chunk, int(length) if length.isdigit() else None
-        except requests.RequestException as error:
-            raise _classify(error) from error
+def _write(
+    chunks: Iterable[tuple[bytes, int | None]],
+    destination: Path,
+    sha256: str | None,
+    reporter: Reporter,
+) -> None:
+    digest, done = hashlib.sha256(), 0
+    with replacing(destination) as partial, partial.open("wb") as stream:
+        for chunk, total in chunks:
+            raise_if_stopping()
+            stream.write(chunk)
+            digest.update(chunk)
+            done += len(chunk)
+            reporter.progress(destination.name, done, total, "bytes")
+        if sha256 and digest.hexdigest() != sha256:
+            raise _WrongHashError(f"its sha256 is {digest.hexdigest()}")
+
+
+def local_file(url: str) -> Path:
+    return Path(unquote(urlsplit(url).path))
 
 
 def gathered_name(name: str, sha256: str) -> str:
     return f"{sha256[:16]}-{name}"
-
-
-def redact(text: str) -> str:
-    """Hide the credentials of every URL in `text`."""
-    return re.sub(r"(?<=://)[^/\s]+@", "****@", text)
-
-
-def without_credentials(url: str) -> str:
-    return re.sub(r"^(\w+://)[^/]+@", r"\1", url)
-
-
-def with_credentials(url: str, of: str) -> str:
-    """Give `url` the credentials in `of`, if both are on one server."""
-    own, other = urlsplit(url), urlsplit(of)
-    same = (own.scheme, own.netloc) == (other.scheme, other.netloc.rpartition("@")[2])
-    return urlunsplit(own._replace(netloc=other.netloc)) if same else url
 
 
 def explain(error: Exception) -> str:
@@ -221,20 +206,14 @@ def explain(error: Exception) -> str:
         return "the download was cut short"
     if isinstance(error, requests.ConnectionError):
         return "no connection (is the network down?)"
+    if isinstance(error, UnicodeError):
+        return "its name, or its password in ~/.netrc, has a character that cannot be sent"
     return redact(str(error))
 
 
-def is_worth_retrying(error: Exception) -> bool:
+def _is_cut_short(error: Exception) -> bool:
     import requests
+    from urllib3.exceptions import ReadTimeoutError
 
-    if isinstance(error, requests.HTTPError) and error.response is not None:
-        return error.response.status_code in RETRIED_STATUSES
-    return not isinstance(
-        error, requests.exceptions.SSLError | requests.ConnectTimeout | ValueError
-    )
-
-
-def _classify(error: requests.RequestException) -> _LocationError:
-    asked = "" if error.response is None else error.response.headers.get("Retry-After", "")
-    wait = min(float(asked), _LONGEST_RETRY_AFTER) if asked.isdigit() else 0.0
-    return _LocationError(explain(error), retry=is_worth_retrying(error), wait=wait)
+    stalled = any(isinstance(cause, ReadTimeoutError) for cause in error.args)
+    return stalled or isinstance(error, requests.exceptions.ChunkedEncodingError)

@@ -15,11 +15,10 @@ import botocore.session
 from botocore import exceptions
 from botocore.config import Config
 
-from wheelforge.system import http
+from wheelforge.system import http, retries
 from wheelforge.system.process import raise_if_stopping
 from wheelforge.system.remote import BINARY, Change, RemoteError
 
-_ATTEMPTS = 4
 _RACES = 100
 _LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
 _CUT_SHORT = (
@@ -42,7 +41,7 @@ class Bucket:
         config = Config(
             connect_timeout=http.TIMEOUT[0],
             read_timeout=http.TIMEOUT[1],
-            retries={"mode": "standard", "total_max_attempts": _ATTEMPTS},
+            retries={"mode": "standard", "total_max_attempts": retries.RETRIES + 1},
             # Many servers other than Amazon's reject its newer checksums.
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
@@ -90,22 +89,19 @@ class Bucket:
 
     def _get(self, name: str, sink: IO[bytes]) -> str | None:
         """The object's ETag, or None if there is no such object."""
-        delays = list(http.RETRY_DELAYS)
+
+        def transfer() -> str | None:
+            try:
+                found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)
+            except self._client.exceptions.NoSuchKey:
+                return None
+            sink.seek(0)
+            sink.truncate()
+            shutil.copyfileobj(found["Body"], sink)
+            return str(found["ETag"])
+
         with self._doing("read", name):
-            while True:
-                try:
-                    found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)
-                except self._client.exceptions.NoSuchKey:
-                    return None
-                try:
-                    shutil.copyfileobj(found["Body"], sink)
-                    return str(found["ETag"])
-                except _CUT_SHORT:  # botocore retries only until a body starts
-                    if not delays:
-                        raise
-                    time.sleep(delays.pop(0))
-                    sink.seek(0)
-                    sink.truncate()
+            return retries.until_whole(transfer, lambda error: isinstance(error, _CUT_SHORT))
 
     def _put(self, name: str, body: bytes | IO[bytes], media_type: str, **more: str) -> bool:
         """Whether its condition, if it has one, held."""

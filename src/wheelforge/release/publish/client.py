@@ -1,11 +1,10 @@
-"""Talks to one index server: credentials that stay with it, and retries."""
+"""Talks to one index server: credentials that stay with it."""
 
 from __future__ import annotations
 
 import base64
 import os
 import re
-import time
 from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
@@ -14,14 +13,13 @@ from requests.auth import HTTPBasicAuth
 
 from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
-from wheelforge.system import http
+from wheelforge.system import http, retries
 
 CREDENTIALS_REMEDY = (
     "Set WHEELFORGE_PUBLISH_USERNAME and WHEELFORGE_PUBLISH_PASSWORD (for a token, the password "
     "alone) to an account that may use this index."
 )
 _REDIRECTS = 5
-_LONGEST_RETRY_AFTER = 60
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -29,7 +27,6 @@ class Client:
     def __init__(self, address: str, reporter: Reporter) -> None:
         self._network = http.Network()
         self.url, in_address = split_credentials(address)
-        self._reporter = reporter
         self._login = in_address or _login_from_environment()
         parts = urlsplit(self.url)
         if self._login and parts.scheme == "http" and parts.hostname not in _LOOPBACK:
@@ -49,31 +46,19 @@ class Client:
         ours = urlsplit(url)[:2] == urlsplit(self.url)[:2]
         login = self._login if ours else None
         auth = HTTPBasicAuth(login[0].encode(), login[1].encode()) if login else None
-        delays = list(http.RETRY_DELAYS)
-        while True:
-            asked, worth_it = "", True
-            try:
-                response = self._network.session().request(
-                    method,
-                    url,
-                    auth=auth,
-                    timeout=http.TIMEOUT,
-                    **{"allow_redirects": False, **options},
-                )
-                if response.status_code not in http.RETRIED_STATUSES:
-                    return response
-                reason, asked = self.describe(response), response.headers.get("Retry-After", "")
-            except requests.RequestException as error:
-                reason, worth_it = self._scrub(http.explain(error)), http.is_worth_retrying(error)
-            if not (delays and worth_it):
-                raise PrerequisiteError(
-                    f"Cannot reach {url}: {reason}.",
-                    "Check the address and the server, then run the command again; what was "
-                    "already published is skipped.",
-                )
-            wait = min(int(asked), _LONGEST_RETRY_AFTER) if asked.isdecimal() else 0
-            self._reporter.note(f"{url}: {reason}; trying again")
-            time.sleep(max(delays.pop(0), wait))
+        try:
+            options = {"auth": auth, "allow_redirects": False, **options}
+            response = self._network.send(method, url, **options)
+            if response.status_code not in retries.STATUSES:
+                return response
+            reason = self.describe(response)
+        except requests.RequestException as error:
+            reason = self._scrub(http.explain(error))
+        raise PrerequisiteError(
+            f"Cannot reach {url}: {reason}.",
+            "Check the address and the server, then run the command again; what was already "
+            "published is skipped.",
+        )
 
     def describe(self, response: requests.Response) -> str:
         return self._scrub(f"HTTP {response.status_code} {response.reason or ''}".strip())[:300]
