@@ -85,7 +85,10 @@ def test_a_password_that_breaks_its_address_is_refused_unseen(files_server, pass
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        ("see http://token@host/a and http://host/b@1", "see http://****@host/a and http://host/b@1"),
+        (
+            "see http://token@host/a and http://host/b@1",
+            "see http://****@host/a and http://host/b@1",
+        ),
         ("http://me:a@b@host/", "http://****@host/"),
         ("http://host/t/secret/channel", "http://host/t/****/channel"),
         ("http://host/a?x=1&X-Amz-Signature=secret", "http://host/a?x=1&X-Amz-Signature=****"),
@@ -97,7 +100,9 @@ def test_every_kind_of_credential_is_hidden(text, shown):
 
 def test_only_a_trusted_certificate_of_the_right_host_is_accepted(tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=x"
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=x"
+    )
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
     subprocess.run([*command.split(), *names], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -8,6 +8,7 @@ from wheelforge.catalog.source import Source
 from wheelforge.core.errors import PrerequisiteError
 from wheelforge.sources.registries import crates_index
 from wheelforge.system import http
+from wheelforge.system.urls import with_credentials
 
 
 def crate_url(source: Source, network: http.Network) -> str:
@@ -34,4 +35,4 @@ def crate_url(source: Source, network: http.Network) -> str:
         "sha256-checksum": source.sha256,
     }
     url = re.sub(r"\{([\w-]+)\}", lambda marker: markers.get(marker[1], marker[0]), template)
-    return http.with_credentials(url, index)
+    return with_credentials(url, index)

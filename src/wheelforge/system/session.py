@@ -31,7 +31,7 @@ class _Adapter(HTTPAdapter):
         host, options = super().build_connection_pool_key_attributes(request, True, cert)
         if host["scheme"] != "https":
             return host, options
-        trusted = verify if isinstance(verify, str) else requests.certs.where()
+        trusted = verify if isinstance(verify, str) else requests.utils.DEFAULT_CA_BUNDLE_PATH
         with self._guard:
             if trusted not in self._contexts:
                 self._contexts[trusted] = _trusting(trusted)
