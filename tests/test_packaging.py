@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from wheelforge.system.trees import copy_content
+from wheelforge.system.snapshots import restore, take_snapshot
 
 CHECKOUT = Path(__file__).parents[1]
 
@@ -34,7 +34,7 @@ def as_git_url(copy):
 @pytest.mark.parametrize("packaged", [as_wheel, as_git_url])
 def test_an_installed_copy_builds_the_quick_start_wheel(wheelforge, tmp_path, packaged):
     copy, venv = tmp_path / "copy", tmp_path / "venv"
-    copy_content(CHECKOUT, copy)
+    restore(take_snapshot(CHECKOUT), copy)
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     pip = (sys.executable, "-m", "pip", "--python", venv / "bin" / "python")
     run(*pip, "install", "--no-deps", "--no-compile", packaged(copy))

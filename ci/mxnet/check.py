@@ -42,7 +42,7 @@ def main(store: Store, folder: Path) -> int:
     for library in list(sources.glob("python/mxnet/*.so*")):
         shutil.move(library, work.build)
     patch = tools.conda_env(spec.toolchain.tools) / "bin" / "patch"
-    lay_out(FetchedSource(spec.body.source, sources), work.source, spec.recipe_folder, patch)
+    lay_out(FetchedSource(spec.body.source, sources), work.source, spec, store, patch)
     pack_wheel(spec, work, {"name": spec.name, "build": work.build})
 
     (wheel,) = work.out.glob("*.whl")

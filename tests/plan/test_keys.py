@@ -12,7 +12,7 @@ def catalog(tmp_path):
     folder = tmp_path / "catalog"
     library_recipe(folder, "base")
     recipe = c_recipe(folder, "demo", 'patches = ["a.patch"]\n[needs]\nlibs = ["base"]')
-    for name in ("a.patch", "unused.patch"):
+    for name in ("a.patch", "unlisted.patch"):
         (recipe / name).write_text("")
     return folder
 
@@ -34,7 +34,8 @@ def keys(catalog, **options):
         ("demo/recipe.toml", '[build]\nmemory-per-job = "3 GiB"', False, False),
         ("demo/recipe.toml", '[[when]]\nif.os = "android"\nbuild.args = ["x"]', False, False),
         ("demo/smoke.py", "assert True", False, False),
-        ("demo/unused.patch", "changed", False, False),
+        ("demo/unlisted.patch", "a script may apply it", True, True),
+        ("demo/README.md", "About it.", False, False),
     ],
 )
 def test_a_change_redoes_only_what_it_reaches(catalog, file, addition, recompiles, refinishes):

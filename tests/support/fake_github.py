@@ -15,7 +15,7 @@ from pathlib import Path
 
 import yaml
 
-from wheelforge.system.trees import copy_content
+from wheelforge.system.snapshots import restore, take_snapshot
 
 CHECKOUT = Path(__file__).parents[2]
 _OWN_REPOSITORY = "team/wheelforge"
@@ -198,7 +198,7 @@ class FakeGitHub:
         if given.get("repository") != _OWN_REPOSITORY:
             shutil.copytree(self.project, destination, dirs_exist_ok=True, symlinks=True)
         elif self.really_install:
-            copy_content(CHECKOUT, destination)
+            restore(take_snapshot(CHECKOUT), destination)
         else:
             destination.symlink_to(CHECKOUT)
 

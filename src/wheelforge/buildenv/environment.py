@@ -28,7 +28,7 @@ from wheelforge.plan.spec import BuildSpec
 from wheelforge.store.work import is_plain
 from wheelforge.system.atomic import link, remove, write_text
 from wheelforge.system.process import SYSTEM_PATH, clean_environment
-from wheelforge.system.trees import copy_content
+from wheelforge.system.snapshots import restore
 
 
 @dataclass(frozen=True)
@@ -177,8 +177,8 @@ def _lay_out_needs(spec: BuildSpec, workspace: Workspace, provisioner: Provision
     for folder in (workspace.site, workspace.wheels, workspace.recipe):
         remove(folder)
         folder.mkdir()
-    if spec.recipe_folder:
-        copy_content(spec.recipe_folder, workspace.recipe)
+    if spec.build_files:
+        restore(spec.build_files, workspace.recipe, provisioner.store.snapshots)
     for wheel in spec.all_wheels:
         # As the backend made it: trimming may take headers and static libraries away.
         unpacked = workspace.temporary / wheel.name

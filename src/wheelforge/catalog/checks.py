@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from packaging.utils import canonicalize_name
 
@@ -22,6 +24,7 @@ def problems_in(recipe: RecipeFile, folder: Path) -> Iterator[Problem]:
         ((), recipe, recipe.source),
         *((("versions", n), other, other.source) for n, other in enumerate(recipe.versions)),
         *((("when", n), when, when.source) for n, when in enumerate(recipe.when)),
+        *((("when", n, "replace"), w.replace, w.replace.source) for n, w in enumerate(recipe.when)),
     ]
     for at, sections, source in layers:
         for keys, name in _named_files(sections, source):
@@ -29,6 +32,12 @@ def problems_in(recipe: RecipeFile, folder: Path) -> Iterator[Problem]:
                 choices = (file.name for file in folder.iterdir())
                 yield (*at, *keys), f"There is no '{name}' in {folder}.", suggest(name, choices)
         yield from _bad_substitutions((*at, "build"), sections.build.model_dump(by_alias=True))
+    written = [layer.model_dump(by_alias=True) for layer in recipe.layers]
+    for n, when in enumerate(recipe.when):
+        yield from _idle_removals(("when", n, "remove"), when.remove, written)
+    if recipe.package.serves is not None and recipe.package.kind == "library":
+        remedy = "Name each release of a library under [[versions]]."
+        yield ("package", "serves"), "Only a package on the index can serve a range.", remedy
     yield from _unknown_features(recipe)
     yield from _driver_problems(recipe, [sections for _, sections, _ in layers])
 
@@ -57,6 +66,31 @@ def _bad_substitutions(at: KeyPath, value: object) -> Iterator[Problem]:
             yield from _bad_substitutions(at, item)
     elif isinstance(value, str) and (fault := fault_in(value)):
         yield at, *fault
+
+
+def _idle_removals(at: KeyPath, removal: object, written: list[Any]) -> Iterator[Problem]:
+    """`written` is what each part of the recipe holds at that place."""
+    known = {
+        item
+        for each in written
+        if isinstance(each, dict | list)
+        for item in each
+        if isinstance(item, str)
+    }
+    if not isinstance(removal, dict | list) or not all(isinstance(each, str) for each in removal):
+        yield at, f"Cannot remove {removal!r}.", 'List items or keys, as in ["a", "b"].'
+        return
+    for item in removal:
+        if not any(is_same_item(item, each) for each in known):
+            yield at, f"The recipe sets no '{item}' there to remove.", suggest(item, known)
+        elif isinstance(removal, dict):
+            below = [each[item] for each in written if isinstance(each, dict) and item in each]
+            yield from _idle_removals((*at, item), removal[item], below)
+
+
+def is_same_item(removed: str, item: str) -> bool:
+    """A requirement goes by its name too: "cython" stands for "cython==3.0"."""
+    return re.fullmatch(rf"{re.escape(removed)}( *(==|[<>~!]=|[<>;\[]).*)?", item) is not None
 
 
 def _unknown_features(recipe: RecipeFile) -> Iterator[Problem]:

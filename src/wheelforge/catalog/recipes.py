@@ -14,14 +14,13 @@ from packaging.version import Version
 from wheelforge.catalog.bundled import bundled
 from wheelforge.catalog.checks import problems_in
 from wheelforge.catalog.documents import invalid, load_document, parse_toml
+from wheelforge.catalog.folder import DESCRIPTIONS, RECIPE_FILE, RecipeFolder, read_folder
 from wheelforge.catalog.schema import RecipeFile
-from wheelforge.catalog.source import Source
-from wheelforge.catalog.verified import RECORDS_FILE, VerifiedRecord, read_records
+from wheelforge.catalog.verified import VerifiedRecord, read_records
 from wheelforge.core.errors import InputError, unknown_choice
 from wheelforge.core.hashing import hash_value
-from wheelforge.system.trees import file_digests, hash_tree
+from wheelforge.system.snapshots import Snapshot, snapshot_sources
 
-RECIPE_FILE = "recipe.toml"
 # Estimates steer the scheduler and change no result.
 ESTIMATES = {"memory_per_job", "cpu_minutes", "disk"}
 
@@ -31,14 +30,27 @@ class Recipe:
     """A recipe with all that planning needs to know of its folder."""
 
     file: RecipeFile
-    folder: Path | None = None  # None for a generic build, whose recipe is made up on the spot
-    digests: Mapping[str, str] = field(default_factory=dict)  # of its files and path sources
+    files: RecipeFolder | None = None  # None for a generic build, whose recipe is made up
+    sources: Mapping[str, Snapshot] = field(default_factory=dict)  # its path sources, as written
     records: Sequence[VerifiedRecord] = ()
     keeps_records: bool = False
 
     @property
     def name(self) -> str:
         return self.file.package.name
+
+    @property
+    def folder(self) -> Path | None:
+        return self.files.snapshot.path if self.files else None
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of its files and path sources, but for those that only describe it."""
+        own = self.files.snapshot.digests if self.files else {}
+        return {
+            **{name: digest for name, digest in own.items() if name not in DESCRIPTIONS},
+            **{path: snapshot.digest for path, snapshot in self.sources.items()},
+        }
 
     @cached_property
     def hash(self) -> str:
@@ -47,7 +59,7 @@ class Recipe:
         for layer in (written, *written.get("when", ()), *written.get("versions", ())):
             build = layer.get("build", {})
             layer["build"] = {key: build[key] for key in build.keys() - ESTIMATES}
-        return hash_value([written, dict(self.digests)])
+        return hash_value([written, self.digests])
 
     @property
     def versions(self) -> list[str]:
@@ -75,7 +87,9 @@ class Recipe:
 
 
 class Catalog:
-    def __init__(self, folders: Sequence[Path] = ()) -> None:
+    def __init__(self, folders: Sequence[Path] = (), objects: Path | None = None) -> None:
+        """With `objects`, the bytes of each recipe that is loaded are kept there for its builds."""
+        self._objects = objects
         for folder in folders:
             if not folder.is_dir():
                 raise InputError(
@@ -112,7 +126,7 @@ class Catalog:
         if name in self._folders and name not in self._loaded:
             folder = self._folders[name]
             own = folder in self._own or folder.parent in self._own
-            self._loaded[name] = load_recipe(folder, keeps_records=own)
+            self._loaded[name] = load_recipe(folder, self._objects, keeps_records=own)
         return self._loaded.get(name)
 
     def get(self, name: str) -> Recipe:
@@ -132,24 +146,15 @@ class Catalog:
         return aliases
 
 
-def load_recipe(folder: Path, *, keeps_records: bool = False) -> Recipe:
+def load_recipe(
+    folder: Path, objects: Path | None = None, *, keeps_records: bool = False
+) -> Recipe:
     path = folder / RECIPE_FILE
     file = load_document(path, RecipeFile)
     if problems := list(problems_in(file, folder)):
         raise invalid(path, problems)
-    digests = {
-        name: digest
-        for name, digest in file_digests(folder).items()
-        if name not in (RECIPE_FILE, RECORDS_FILE, "README.md")
+    sources = {
+        path: snapshot_sources((folder / path).resolve(), objects) for path in file.source_paths
     }
-    for source in _sources(file):
-        if source.path:
-            digests[source.path] = hash_tree(folder / source.path)
-    return Recipe(file, folder, digests, read_records(folder), keeps_records)
-
-
-def _sources(file: RecipeFile) -> Iterator[Source]:
-    for body in (file, *file.versions):
-        yield body.source
-    for layer in (file, *file.versions, *file.when):
-        yield from layer.extra_sources.values()
+    files = read_folder(folder, file, objects)
+    return Recipe(file, files, sources, read_records(folder), keeps_records)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -130,6 +130,7 @@ class Sections(Table):
     savings: list[Saving] = Field(default=[])
     notes: list[str] = Field(default=[])
     unsupported: str | None = None
+    known_failure: str | None = None  # unlike what is unsupported, it is still attempted
 
 
 class Body(Sections):
@@ -149,9 +150,14 @@ class Condition(Table):
     checkout: bool | None = None
 
 
-class When(Sections):
-    if_: Condition
+class Change(Sections):
     source: SourceChange = Field(default_factory=SourceChange)
+
+
+class When(Change):
+    if_: Condition
+    remove: dict[str, Any] = Field(default={})  # items of a list, or keys of a table, at any depth
+    replace: Change = Field(default_factory=Change)
 
 
 class OtherVersion(Body):
@@ -164,3 +170,17 @@ class RecipeFile(Body):
     features: dict[Identifier, Feature] = Field(default={})
     versions: list[OtherVersion] = Field(default=[])
     when: list[When] = Field(default=[])
+
+    @property
+    def layers(self) -> list[Body | Change]:
+        """Every part that can set something."""
+        return [self, *self.versions, *self.when, *(when.replace for when in self.when)]
+
+    @property
+    def source_changes(self) -> list[SourceChange]:
+        return [each for it in self.layers for each in (it.source, *it.extra_sources.values())]
+
+    @property
+    def source_paths(self) -> list[str]:
+        sources = (each for each in self.source_changes if isinstance(each, Source))
+        return list(dict.fromkeys(source.path for source in sources if source.path))

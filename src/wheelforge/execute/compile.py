@@ -17,12 +17,13 @@ from wheelforge.drivers import run_driver
 from wheelforge.drivers.context import BuildContext
 from wheelforge.execute.diagnosis import first_error, known_causes, last_command, symbols_above_api
 from wheelforge.execute.logs import log_path
-from wheelforge.plan.spec import BuildSpec
+from wheelforge.plan.spec import BuildSpec, LocalPath
 from wheelforge.sources.trees import FetchedSource, fetch_sources, find_licenses, lay_out
 from wheelforge.store.store import Facts, Store
 from wheelforge.store.work import work_folder
 from wheelforge.system.atomic import remove
 from wheelforge.system.process import CommandError
+from wheelforge.system.snapshots import take_snapshot
 
 
 def compile_into(folder: Path, spec: BuildSpec, provisioner: Provisioner, jobs: int) -> Facts:
@@ -46,6 +47,7 @@ def compile_into(folder: Path, spec: BuildSpec, provisioner: Provisioner, jobs: 
         except CommandError as error:
             raise _explained(context) from error
         (_collect_library if spec.is_library else _collect_wheel)(context, folder)
+    _refuse_changed_features(spec, workspace)
     _collect_licenses(spec, workspace, folder / "licenses")
     for finding in _leaks(workspace):
         reporter.warn(finding.message)
@@ -69,7 +71,7 @@ def prepare(
         patch = provisioner.conda_env(spec.toolchain.tools) / "bin" / "patch"
 
         def unpack(step: str, fetched: FetchedSource, tree: Path) -> None:
-            workspace.once(step, lambda: lay_out(fetched, tree, spec.recipe_folder, patch))
+            workspace.once(step, lambda: lay_out(fetched, tree, spec, provisioner.store, patch))
 
         unpack("source", main, workspace.source)
         for name, fetched in extra.items():
@@ -80,6 +82,19 @@ def prepare(
                 "Correct build.subdir in the recipe.",
             )
         return prepare_environment(spec, workspace, provisioner, jobs)
+
+
+def _refuse_changed_features(spec: BuildSpec, workspace: Workspace) -> None:
+    """These are read where they lie, since a model or an SDK may be too large to copy."""
+    for name, value in spec.features.items():
+        if isinstance(value, LocalPath) and not (
+            value.path.exists() and take_snapshot(value.path).digest == value.digest
+        ):
+            remove(workspace.root)
+            raise InputError(
+                f"{value.path}, given with --with {name}, changed during the build.",
+                "Build again.",
+            )
 
 
 def _check_disk(spec: BuildSpec, workspace: Workspace, store: Store) -> None:

@@ -65,7 +65,7 @@ def _install_for_backend(spec: BuildSpec, python: BuildPython, provisioner: Prov
 
     workspace, tools = python.workspace, provisioner.conda_env(spec.toolchain.tools) / "bin"
     source, _ = fetch_sources(spec, provisioner.fetcher, provisioner.reporter)
-    lay_out(source, workspace.source, spec.recipe_folder, tools / "patch")
+    lay_out(source, workspace.source, spec, provisioner.store, tools / "patch")
     # Without the machine's own programs, a backend asks for all that any machine may lack.
     programs = [str(workspace.venv / "bin"), str(tools)]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from packaging.specifiers import SpecifierSet
 
+from wheelforge.catalog.checks import is_same_item
 from wheelforge.catalog.documents import Table
 from wheelforge.catalog.schema import Body, Condition, RecipeFile
 from wheelforge.core.targets import Target
@@ -38,7 +39,10 @@ class Case:
 
 
 def evaluate(recipe: RecipeFile, case: Case) -> Body:
-    """Lay the blocks that apply over the recipe: lists grow, tables merge, the rest is replaced."""
+    """Lay the blocks that apply over the recipe: lists grow, tables merge, the rest is replaced.
+
+    A block first removes, then replaces, then adds.
+    """
     body = _written(recipe)
     for other in recipe.versions:
         if other.version == case.version:
@@ -46,6 +50,8 @@ def evaluate(recipe: RecipeFile, case: Case) -> Body:
             body = _overlay(body, _written(other))
     for when in recipe.when:
         if case.meets(when.if_):
+            body = _without(body, when.remove)
+            body = _overlay(body, _written(when.replace), replacing=True)
             body = _overlay(body, _written(when))
     return Body.model_validate(body)
 
@@ -60,15 +66,25 @@ def _written(layer: Table) -> dict[str, Any]:
     return layer.model_dump(by_alias=True, exclude_unset=True, include=set(Body.model_fields))
 
 
-def _overlay(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+def _without(base: Any, removal: Any) -> Any:
+    if isinstance(removal, dict) and isinstance(base, dict):
+        return {key: _without(value, removal.get(key)) for key, value in base.items()}
+    if isinstance(removal, list) and isinstance(base, dict):
+        return {key: value for key, value in base.items() if key not in removal}
+    if isinstance(removal, list) and isinstance(base, list):
+        return [item for item in base if not any(is_same_item(each, item) for each in removal)]
+    return base
+
+
+def _overlay(base: dict[str, Any], top: dict[str, Any], replacing: bool = False) -> dict[str, Any]:
     merged = dict(base)
     for key, value in top.items():
         below = base.get(key)
         if key == "extra-sources":
             merged[key] = {**(below or {}), **value}  # half of one pin and half of another is none
         elif isinstance(value, dict) and isinstance(below, dict):
-            merged[key] = _overlay(below, value)
-        elif isinstance(value, list) and isinstance(below, list):
+            merged[key] = _overlay(below, value, replacing)
+        elif isinstance(value, list) and isinstance(below, list) and not replacing:
             merged[key] = below + value
         else:
             merged[key] = value

@@ -11,7 +11,8 @@ from wheelforge.catalog.schema import Feature
 from wheelforge.core.errors import InputError, UnsupportedError, suggest
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import Target
-from wheelforge.plan.spec import FeatureValue, LocalPath
+from wheelforge.plan.spec import BuildSpec, FeatureValue, LocalPath
+from wheelforge.system.snapshots import Snapshot
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,8 @@ def local_version(
     recipe: Recipe,
     target: Target,
     features: Mapping[str, FeatureValue],
-    checkout: LocalPath | None,
+    checkout: Snapshot | None,
+    libraries: Iterable[BuildSpec] = (),
     *,
     shares: bool = False,
 ) -> str | None:
@@ -88,6 +90,7 @@ def local_version(
             parts.append(f"{name}.{_short(hash_value(value))}")
         elif name not in defaults:
             parts.append(name)
+    parts += [f"{each.name}.{each.local_version}" for each in libraries if each.local_version]
     if shares:
         parts.append("shared.libs")
     if checkout and recipe.folder:

@@ -8,9 +8,11 @@ from typing import Literal
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from wheelforge.catalog.recipes import Recipe
 from wheelforge.catalog.schema import Body, Driver, Profile
+from wheelforge.catalog.source import Source
 from wheelforge.catalog.toolchains import Toolchain
 from wheelforge.core.errors import InputError, UnsupportedError
 from wheelforge.core.targets import System, Target
@@ -21,7 +23,9 @@ from wheelforge.plan.features import (
     local_version,
     refuse_idle_choices,
 )
+from wheelforge.plan.indexes import IndexFile
 from wheelforge.plan.spec import BuildSpec, LocalPath, TargetPython, ToolchainSpec
+from wheelforge.system.snapshots import Snapshot
 
 PythonChoice = Literal["official", "source"] | LocalPath | None
 
@@ -30,7 +34,8 @@ PythonChoice = Literal["official", "source"] | LocalPath | None
 class Wanted:
     recipe: Recipe
     specifier: SpecifierSet = field(default_factory=SpecifierSet)
-    checkout: LocalPath | None = None
+    checkout: Snapshot | None = None
+    sdist: IndexFile | None = None  # of a release that the recipe serves and does not name
 
 
 @dataclass(frozen=True)
@@ -138,16 +143,22 @@ class TargetPlanner:
         version = _choose_version(wanted)
         features = choose_features(recipe, target, self._choices.features)
         body = evaluate(recipe.file, Case(target, version, features, checkout is not None))
+        if wanted.sdist and not checkout:
+            body = _with_sdist(recipe.name, body, wanted.sdist)
         driver = self._choices.driver if recipe.name in self._wanted else None
         if other_driver := driver not in (None, body.build.driver):
             body = _with_driver(recipe.name, body, driver)
         self._refuse_unsupported(recipe.name, body)
         needs, is_wheel = body.needs, recipe.file.package.kind == "wheel"
         shares = self._choices.share_libraries and bool(needs.wheels)
+        python = self.plan_python() if is_wheel else None
+        libraries = tuple(self._plan_needed(text, "library") for text in needs.libs)
         return BuildSpec(
             package=recipe.file.package,
             version=version,
-            local_version=local_version(recipe, target, features, checkout, shares=shares),
+            local_version=local_version(
+                recipe, target, features, checkout, libraries, shares=shares
+            ),
             shares_libraries=shares,
             target=target,
             body=self._with_trim_choices(body),
@@ -157,12 +168,12 @@ class TargetPlanner:
                 self.toolchain if is_wheel else self._library_toolchain, body
             ),
             tools=self._toolchain.tools_for(body, target.abi.name),
-            python=self.plan_python() if is_wheel else None,
-            libraries=tuple(self._plan_needed(text, "library") for text in needs.libs),
+            python=python,
+            libraries=libraries,
             wheels=tuple(self._plan_needed(text, "wheel") for text in needs.wheels),
-            recipe_folder=recipe.folder,
+            recipe_files=recipe.files,
             recipe_hash=recipe.hash,
-            digests=recipe.digests,
+            sources=recipe.sources,
             keeps_records=recipe.keeps_records and not other_driver,
         )
 
@@ -252,8 +263,17 @@ def _with_driver(name: str, body: Body, driver: Driver | None) -> Body:
     return body.model_copy(update={"build": body.build.model_copy(update={"driver": driver})})
 
 
+def _with_sdist(name: str, body: Body, sdist: IndexFile) -> Body:
+    """The recipe's patches apply to it. Its other locations are those of the named release."""
+    pin = {"pypi": body.source.pypi or name, "sha256": sdist.sha256}
+    source = Source.model_validate({**pin, "patches": body.source.patches})
+    return body.model_copy(update={"source": source})
+
+
 def _choose_version(wanted: Wanted) -> str:
     recipe = wanted.recipe
+    if wanted.sdist:
+        return str(Version(wanted.sdist.version))
     for version in (recipe.default_version, *recipe.versions):
         if wanted.specifier.contains(version, prereleases=True):
             return version

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from wheelforge import __version__
+from wheelforge.catalog.folder import DESCRIPTIONS, RecipeFolder
 from wheelforge.catalog.recipes import ESTIMATES
 from wheelforge.catalog.schema import Body, Package
 from wheelforge.catalog.source import Source
 from wheelforge.catalog.toolchains import AbiTools, CondaEnv, OfficialPython, Runtime
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import Target
+from wheelforge.system.snapshots import Snapshot
 
 _TEMPLATE_COMMENT = re.compile(r"\{#.*?#\}\s*", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class LocalPath:
-    """A file or folder of the user's. Its content counts in keys; its place does not."""
+    """A file or folder of the user's that is read where it lies. Only its content is keyed."""
 
     path: Path
     digest: str
@@ -60,15 +62,15 @@ class BuildSpec:
     target: Target
     body: Body = field(repr=False)
     features: Mapping[str, FeatureValue]
-    checkout: LocalPath | None
+    checkout: Snapshot | None = field(repr=False)
     toolchain: ToolchainSpec = field(repr=False)
     tools: CondaEnv | None
     python: TargetPython | None = field(repr=False)  # None for a library
     libraries: tuple[BuildSpec, ...] = field(repr=False)
     wheels: tuple[BuildSpec, ...] = field(repr=False)
-    recipe_folder: Path | None
+    recipe_files: RecipeFolder | None = field(repr=False)  # None for a generic build
     recipe_hash: str
-    digests: Mapping[str, str] = field(repr=False)
+    sources: Mapping[str, Snapshot] = field(repr=False)  # its path sources, as written
     keeps_records: bool
     shares_libraries: bool = False  # uses those that the wheels it needs have vendored
 
@@ -79,6 +81,29 @@ class BuildSpec:
     @property
     def is_library(self) -> bool:
         return self.package.kind == "library"
+
+    @property
+    def recipe_folder(self) -> Path | None:
+        return self.recipe_files.snapshot.path if self.recipe_files else None
+
+    @cached_property
+    def build_files(self) -> Snapshot | None:
+        """The part of the recipe's folder that the build is given."""
+        return self.recipe_files.given_to(self.body) if self.recipe_files else None
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        """All of the user's files that the build is given."""
+        main = [] if self.checkout else [self.body.source]
+        paths = [each.path for each in (*main, *self.body.extra_sources.values()) if each.path]
+        found = (self.checkout, *(self.sources[path] for path in paths), self.build_files)
+        return list(filter(None, found))
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of the files that its test may read."""
+        files = self.recipe_files.snapshot.digests if self.recipe_files else {}
+        return {name: digest for name, digest in files.items() if name not in DESCRIPTIONS}
 
     @property
     def origin(self) -> Literal["recipe", "generic"]:
@@ -140,7 +165,7 @@ class BuildSpec:
                 "target": [target.abi.name, target.api],
                 "source": self._source_pin(body.source, self.checkout),
                 "extra": {name: self._source_pin(s) for name, s in body.extra_sources.items()},
-                "files": dict(self._build_files()),
+                "files": self.build_files and self.build_files.key,
                 "build": body.build.model_dump(exclude=ESTIMATES, exclude_defaults=True),
                 "features": {name: _pin(value) for name, value in self.features.items()},
                 "requires": sorted(body.needs.build),
@@ -155,7 +180,8 @@ class BuildSpec:
     def wheel_key(self) -> str:
         """Adds the finish settings, so that changing one recompiles nothing."""
         finish = self.body.model_dump(include={"trim", "audit"}, exclude_defaults=True)
-        licenses = [each.package.license for each in (self, *self.all_libraries)]
+        licenses: list[Any] = [each.package.license for each in (self, *self.all_libraries)]
+        licenses += [runtime.model_dump() for runtime in self.toolchain.runtimes]
         if self.shares_libraries:
             finish["lenders"] = [each.wheel_key for each in self.all_wheels]
         return hash_value([self.build_key, finish, self.local_version, licenses, __version__])
@@ -178,25 +204,25 @@ class BuildSpec:
             "features": {name: _pin(value) for name, value in self.features.items()},
             "needs": [dependency.name for dependency in self.dependencies],
             "toolchain": self.toolchain.identity,
-            "source": self._source_pin(self.body.source, self.checkout)["content"],
+            "source": self._source_digest,
             "recipe_hash": self.recipe_hash,
             "build_key": self.build_key,
             "key": self.key,
         }
 
-    def _source_pin(self, source: Source, checkout: LocalPath | None = None) -> dict[str, Any]:
-        local = self.digests.get(source.path or "")
-        return {
-            "content": checkout.digest if checkout else source.sha256 or source.commit or local,
-            "layout": [source.strip, source.only, source.submodules],
-            "patches": [self.digests[Path(patch).as_posix()] for patch in source.patches],
-        }
+    @property
+    def _source_digest(self) -> str | None:
+        source = self.body.source
+        local = self.checkout or self.sources.get(source.path or "")
+        return local.digest if local else source.sha256 or source.commit
 
-    def _build_files(self) -> Iterator[tuple[str, str]]:
-        tests = [Path(name) for name in (self.body.test.script, *self.body.test.files) if name]
-        for name, digest in self.digests.items():
-            if not name.endswith(".patch") and not any(map(Path(name).is_relative_to, tests)):
-                yield name, digest
+    def _source_pin(self, source: Source, checkout: Snapshot | None = None) -> dict[str, Any]:
+        local = checkout or self.sources.get(source.path or "")
+        return {
+            "content": local.key if local else source.sha256 or source.commit,
+            "layout": [source.strip, source.only, source.submodules],
+            "patches": source.patches,  # their bytes are among the build's files
+        }
 
 
 # From conda-forge, an official archive, a prefix of the user's, or built from source.

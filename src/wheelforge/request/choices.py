@@ -17,7 +17,7 @@ from wheelforge.plan.graph import Choices, PythonChoice
 from wheelforge.plan.spec import LocalPath
 from wheelforge.request.options import Options
 from wheelforge.store.store import Store
-from wheelforge.system.trees import hash_tree
+from wheelforge.system.snapshots import take_snapshot
 
 
 def installed_ndk(options: Options, targets: list[Target], store: Store) -> Ndk | None:
@@ -48,7 +48,7 @@ def load_choices(
 
 def local_path(path: Path) -> LocalPath:
     resolved = path.expanduser().resolve()
-    return LocalPath(resolved, hash_tree(resolved))
+    return LocalPath(resolved, take_snapshot(resolved).digest)
 
 
 def _feature_choices(options: Options, catalog: Catalog) -> list[FeatureChoice]:

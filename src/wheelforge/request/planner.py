@@ -12,15 +12,16 @@ from packaging.version import Version
 from wheelforge.catalog.recipes import Catalog
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
-from wheelforge.core.targets import Target
+from wheelforge.core.targets import DEFAULT_PYTHON, Target
 from wheelforge.plan.graph import Wanted, plan_builds
 from wheelforge.plan.plan import Plan
-from wheelforge.request.choices import installed_ndk, load_choices, local_path
+from wheelforge.request.choices import installed_ndk, load_choices
 from wheelforge.request.options import Options
 from wheelforge.request.projects import recipe_for_path
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.store.store import Store
 from wheelforge.system import http
+from wheelforge.system.snapshots import snapshot_sources
 
 Named = Wanted | Requirement  # a SPEC with a recipe or a local source, or one that needs the index
 Built = Mapping[Target, Mapping[tuple[str, Version], Sequence[str]]]
@@ -45,10 +46,10 @@ def make_plan(
         remedy = "Name one, or pass -r FILE; `wheelforge list` shows the recipes."
         raise InputError("No package was named.", remedy)
     fetcher = Fetcher(store, http.Network(options.downloads_folder, options.offline))
-    catalog = Catalog(options.catalog)
+    catalog = Catalog(options.catalog, store.snapshots)
     named = {text: _load_spec(text, catalog, store) for text in options.specs}
     if options.source:
-        named = _with_checkout(named, options.source)
+        named = _with_checkout(named, options.source, store)
     ndk = installed_ndk(options, targets, store)
     choices = load_choices(options, targets, catalog, ndk)
     lock = None
@@ -58,6 +59,7 @@ def make_plan(
         lock, choices = locked.open_lock(options.lock_file, targets, choices, ndk)
     wanted = [each for each in named.values() if isinstance(each, Wanted)]
     plain = len(wanted) == len(named) and not any(text_has_extras(text) for text in named)
+    plain = plain and all(each.checkout or _names_it(each, targets) for each in wanted)
     if plain and not (options.requirements or options.deps):
         specs = plan_builds(dict.fromkeys(targets, wanted), choices, catalog.get)
         plan = Plan(targets, specs)
@@ -69,6 +71,14 @@ def make_plan(
     if lock:
         return locked.hold_to_lock(plan, lock, fetcher)
     return plan
+
+
+def _names_it(wanted: Wanted, targets: Sequence[Target]) -> bool:
+    recipe = wanted.recipe
+    if recipe.file.package.serves is None:
+        return True
+    older = any(Version(target.python) < Version(DEFAULT_PYTHON) for target in targets)
+    return not older and any(wanted.specifier.contains(v, True) for v in recipe.versions)
 
 
 def text_has_extras(spec: str) -> bool:
@@ -86,7 +96,7 @@ def _load_spec(text: str, catalog: Catalog, store: Store) -> Named:
         path = Path(text.rpartition("[")[0] if text_has_extras(text) else text).expanduser()
         if not path.exists():
             raise InputError(f"{text} does not exist.", "Check the path.")
-        return Wanted(recipe_for_path(local_path(path), catalog, store))
+        return Wanted(recipe_for_path(path, catalog, store))
     try:
         requirement = Requirement(text)
     except InvalidRequirement as error:
@@ -109,7 +119,7 @@ def _load_spec(text: str, catalog: Catalog, store: Store) -> Named:
     return Wanted(recipe, requirement.specifier) if recipe else requirement
 
 
-def _with_checkout(named: dict[str, Named], source: Path) -> dict[str, Named]:
+def _with_checkout(named: dict[str, Named], source: Path, store: Store) -> dict[str, Named]:
     if len(named) != 1:
         raise InputError("--source stands for one package's sources.", "Name that package alone.")
     if not source.expanduser().exists():
@@ -119,4 +129,8 @@ def _with_checkout(named: dict[str, Named], source: Path) -> dict[str, Named]:
         raise InputError(
             f"{wanted.name} has no recipe for --source.", f"Name {source} as the SPEC."
         )
-    return {text: replace(wanted, checkout=local_path(source))}
+    return {
+        text: replace(
+            wanted, checkout=snapshot_sources(source.expanduser().resolve(), store.snapshots)
+        )
+    }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import tempfile
+from collections.abc import Callable
 from email.parser import HeaderParser
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from wheelforge.catalog.documents import parse_toml
+from wheelforge.catalog.documents import invalid, parse_toml
 from wheelforge.catalog.recipes import Catalog, Recipe
 from wheelforge.catalog.schema import RecipeFile
 from wheelforge.catalog.source import Source
@@ -20,21 +21,23 @@ from wheelforge.core.errors import InputError, suggest
 from wheelforge.core.events import Reporter
 from wheelforge.formats.archive import unpack
 from wheelforge.plan.indexes import IndexFile
-from wheelforge.plan.spec import LocalPath
 from wheelforge.sources.downloads import fetch_listed
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.index import parse_filename, project_files
 from wheelforge.store.store import Facts, Store
+from wheelforge.system.snapshots import Snapshot, snapshot_sources
 from wheelforge.system.text import read_text
 
 UNKNOWN_VERSION = "0"  # of a project that works its version out while it builds
 _RUST_BACKENDS = ("maturin", "setuptools-rust")
 
 
-def recipe_for_path(local: LocalPath, catalog: Catalog, store: Store) -> Recipe:
-    path = local.path
-    facts = _describe(path, path.name) if path.is_dir() else _describe_sdist(local, store)
-    return _generic(facts, Source(path=str(path)), catalog, {str(path): local.digest})
+def recipe_for_path(path: Path, catalog: Catalog, store: Store) -> Recipe:
+    path = path.expanduser().resolve()
+    facts = _describe(path, path.name) if path.is_dir() else None
+    snapshot = snapshot_sources(path, store.snapshots)
+    facts = facts or _describe_sdist(lambda: path, snapshot.digest, store)
+    return _generic(facts, Source(path=str(path)), catalog, {str(path): snapshot})
 
 
 def recipe_from_index(
@@ -64,11 +67,11 @@ def recipe_from_sdist(
     reporter: Reporter,
     minutes: float | None = None,
 ) -> Recipe:
-    path, sha256 = fetch_listed(fetcher, file, reporter)
+    sha256 = file.sha256 or fetch_listed(fetcher, file, reporter)[1]
     parsed = parse_filename(file.name)
     assert parsed
-    facts = {**_describe_sdist(LocalPath(path, sha256), fetcher.store), "cpu_minutes": minutes}
-    facts["name"], facts["version"] = parsed
+    found = _describe_sdist(lambda: fetch_listed(fetcher, file, reporter)[0], sha256, fetcher.store)
+    facts = {**found, "name": parsed[0], "version": parsed[1], "cpu_minutes": minutes}
     return _generic(facts, Source(pypi=parsed[0], sha256=sha256), catalog, {})
 
 
@@ -79,13 +82,13 @@ def _version(text: str | None) -> Version | None:
         return None
 
 
-def _describe_sdist(sdist: LocalPath, store: Store) -> Facts:
+def _describe_sdist(fetch: Callable[[], Path], sha256: str, store: Store) -> Facts:
     def read(folder: Path) -> Facts:
         with tempfile.TemporaryDirectory(dir=folder) as temporary:
-            unpack(sdist.path, Path(temporary, "tree"))
-            return _describe(Path(temporary, "tree"), sdist.path.name)
+            unpack(sdist := fetch(), tree := Path(temporary, "tree"))
+            return _describe(tree, sdist.name)
 
-    return store.ensure("lookups", sdist.digest, read).facts
+    return store.ensure("lookups", sha256, read).facts
 
 
 def _describe(tree: Path, fallback_name: str) -> Facts:
@@ -96,19 +99,29 @@ def _describe(tree: Path, fallback_name: str) -> Facts:
             "Name the folder or sdist that holds one, or a package.",
         )
     table: dict[str, Any] = parse_toml(pyproject) if pyproject.is_file() else {}
+    project, system = table.get("project", {}), table.get("build-system", {})
+    for key, value in (("project", project), ("build-system", system)):
+        if not isinstance(value, dict):
+            raise invalid(pyproject, [((key,), f"'{key}' must be a table.", f"Write [{key}].")])
+    requires = system.get("requires", [])
+    if not isinstance(requires, list) or not all(isinstance(each, str) for each in requires):
+        problem = "'build-system.requires' must be a list of strings."
+        remedy = 'Write it like requires = ["setuptools"].'
+        raise invalid(pyproject, [(("build-system", "requires"), problem, remedy)])
     headers = HeaderParser().parsestr(read_text(metadata) if metadata.is_file() else "")
-    project = table.get("project", {})
     name = str(project.get("name") or headers["Name"] or fallback_name)
     version = _version(str(project.get("version") or headers["Version"]))
     return {
         "label": name,
         "name": "".join(c if c.isascii() and c.isalnum() else "-" for c in name).strip("-"),
         "version": str(version or UNKNOWN_VERSION),
-        "requires": table.get("build-system", {}).get("requires", []),
+        "requires": requires,
     }
 
 
-def _generic(facts: Facts, source: Source, catalog: Catalog, digests: dict[str, str]) -> Recipe:
+def _generic(
+    facts: Facts, source: Source, catalog: Catalog, sources: dict[str, Snapshot]
+) -> Recipe:
     file = {
         "schema": 1,
         "package": {"name": facts["name"] or "project", "version": facts["version"]},
@@ -117,7 +130,7 @@ def _generic(facts: Facts, source: Source, catalog: Catalog, digests: dict[str, 
         "build": {"network": True, "cpu-minutes": facts.get("cpu_minutes")},
         "needs": _needs(facts["requires"], catalog),
     }
-    return Recipe(RecipeFile.model_validate(file), digests=digests)
+    return Recipe(RecipeFile.model_validate(file), sources=sources)
 
 
 def _needs(build_requirements: list[str], catalog: Catalog) -> dict[str, Any]:

@@ -16,7 +16,6 @@ from wheelforge.core.hashing import hash_file
 from wheelforge.core.targets import Target
 from wheelforge.plan.indexes import IndexFile
 from wheelforge.plan.packages import ResolvedPackage
-from wheelforge.request.choices import local_path
 from wheelforge.request.projects import recipe_for_path
 from wheelforge.resolve.needs import Line, Need
 from wheelforge.resolve.requirements import checked_sha256
@@ -45,7 +44,7 @@ class Roots:
         if line.path.suffix == ".whl":
             name = self._add_direct(line.path.resolve().as_uri(), line, hash_file(line.path))
         else:
-            recipe = recipe_for_path(local_path(line.path), self._catalog, self._store)
+            recipe = recipe_for_path(line.path, self._catalog, self._store)
             self.local[name := recipe.name] = recipe
         need = Need(name, extras=line.extras, where=line.where)
         return need, Marker(line.marker) if line.marker else None

@@ -136,7 +136,8 @@ class TreePlanner:
         chosen = package.chosen
         if chosen.recipe:
             wanted = self._named.get(chosen.name) or Wanted(chosen.recipe)
-            return replace(wanted, specifier=SpecifierSet(f"=={chosen.version}"))
+            sdist = chosen.file and self._published.hashed(chosen.file)
+            return replace(wanted, specifier=SpecifierSet(f"=={chosen.version}"), sdist=sdist)
         if chosen.origin != "generic":
             return None
         file = chosen.file

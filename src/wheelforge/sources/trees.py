@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +17,10 @@ from wheelforge.plan.spec import BuildSpec
 from wheelforge.sources.downloads import fetch_archive
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.git import fetch_commit
-from wheelforge.store.store import Facts
+from wheelforge.store.store import Facts, Store
 from wheelforge.system.atomic import remove
 from wheelforge.system.process import CommandError, run
-from wheelforge.system.trees import copy_content
+from wheelforge.system.snapshots import Snapshot, restore
 
 _LICENSE_NAMES = ["LICEN[CS]E*", "COPYING*", "COPYRIGHT*", "NOTICE*"]
 
@@ -27,8 +28,7 @@ _LICENSE_NAMES = ["LICEN[CS]E*", "COPYING*", "COPYRIGHT*", "NOTICE*"]
 @dataclass(frozen=True)
 class FetchedSource:
     source: Source
-    path: Path  # an archive or a folder
-    pristine: bool = True  # a user's folder may hold leftovers of other builds
+    content: Path | Snapshot  # an archive, a folder in the store, or the user's own files
 
 
 def fetch_sources(
@@ -38,9 +38,7 @@ def fetch_sources(
 
     def fetch(source: Source) -> FetchedSource:
         if source.path:
-            return FetchedSource(
-                source, (spec.recipe_folder or Path()) / source.path, pristine=False
-            )
+            return FetchedSource(source, spec.sources[source.path])
         if source.git:
             return FetchedSource(source, fetch_commit(fetcher, source, reporter))
         archive = fetch_archive(fetcher, source, spec.version, reporter)
@@ -48,7 +46,7 @@ def fetch_sources(
 
     main = spec.body.source
     return (
-        FetchedSource(main, spec.checkout.path, pristine=False) if spec.checkout else fetch(main),
+        FetchedSource(main, spec.checkout) if spec.checkout else fetch(main),
         {name: fetch(source) for name, source in spec.body.extra_sources.items()},
     )
 
@@ -64,17 +62,23 @@ def _excerpt(archive: Path, source: Source, fetcher: Fetcher) -> Path:
     return fetcher.store.ensure("downloads", key, extract).path / "tree"
 
 
-def lay_out(fetched: FetchedSource, tree: Path, recipe_folder: Path | None, patch: Path) -> None:
+def lay_out(fetched: FetchedSource, tree: Path, spec: BuildSpec, store: Store, patch: Path) -> None:
+    source, content = fetched.source, fetched.content
     remove(tree)
-    if fetched.path.is_file():
-        unpack(fetched.path, tree, strip=fetched.source.strip, only=fetched.source.only)
-    elif fetched.pristine:
-        shutil.copytree(fetched.path, tree, symlinks=True)
-    else:
-        copy_content(fetched.path, tree)
-    for name in fetched.source.patches:
-        assert recipe_folder
-        _apply(patch, recipe_folder / name, tree)
+    with tempfile.TemporaryDirectory(dir=store.folder("tmp")) as temporary:
+        if isinstance(content, Snapshot) and content.is_file:
+            restore(content, archive := Path(temporary, content.path.name), store.snapshots)
+            content = archive
+        if isinstance(content, Snapshot):
+            restore(content, tree, store.snapshots)
+        elif content.is_file():
+            unpack(content, tree, strip=source.strip, only=source.only)
+        else:
+            shutil.copytree(content, tree, symlinks=True)
+        if source.patches and spec.build_files:
+            restore(spec.build_files, recipe := Path(temporary, "recipe"), store.snapshots)
+            for name in source.patches:
+                _apply(patch, recipe / name, tree, spec.build_files.path / name)
 
 
 def find_licenses(tree: Path, patterns: Sequence[str] = ()) -> list[Path]:
@@ -82,13 +86,13 @@ def find_licenses(tree: Path, patterns: Sequence[str] = ()) -> list[Path]:
     return sorted(file for file in found if file.is_file())
 
 
-def _apply(program: Path, patch: Path, tree: Path) -> None:
+def _apply(program: Path, patch: Path, tree: Path, original: Path) -> None:
     options = ["--strip=1", "--forward", "--batch", "--no-backup-if-mismatch", "--reject-file=-"]
     try:
         run([program, *options, "--input", patch], cwd=tree)
     except CommandError as error:
         raise WorkError(
-            f"The patch {patch} does not apply.",
+            f"The patch {original} does not apply.",
             "Make it again against this version of the sources, with a/ and b/ path prefixes, "
             "or limit it to the versions it fits with a [[when]] block.",
             detail=error.detail,

@@ -89,6 +89,11 @@ class Store:
         os.utime(folder := self._make(name))
         return folder
 
+    @property
+    def snapshots(self) -> Path:
+        """The bytes of users' files, by their hash, as they were when a plan was made."""
+        return self.folder("snapshots")
+
     def has(self, kind: Kind, key: str) -> bool:
         """A quick look, here and then in the shared cache, that writes nothing."""
         if (self.path(kind, key) / MANIFEST).is_file():

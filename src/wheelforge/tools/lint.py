@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from packaging.specifiers import SpecifierSet
 
-from wheelforge.catalog.recipes import RECIPE_FILE, Catalog, Recipe
+from wheelforge.catalog.folder import RECIPE_FILE
+from wheelforge.catalog.recipes import Catalog, Recipe
 from wheelforge.catalog.schema import Sections
 from wheelforge.catalog.source import Source, SourceChange
 from wheelforge.catalog.toolchains import load_toolchain

@@ -12,7 +12,8 @@ from packaging.requirements import Requirement
 
 from wheelforge.buildenv.uv import run_uv
 from wheelforge.catalog.documents import parse_toml
-from wheelforge.catalog.recipes import RECIPE_FILE, Catalog, Recipe
+from wheelforge.catalog.folder import RECIPE_FILE
+from wheelforge.catalog.recipes import Catalog, Recipe
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
 from wheelforge.core.targets import DEFAULT_PYTHON
@@ -21,8 +22,8 @@ from wheelforge.request.projects import recipe_from_index
 from wheelforge.sources.downloads import fetch_archive
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.system.atomic import replacing, write_text
+from wheelforge.system.snapshots import restore, take_snapshot
 from wheelforge.system.text import read_text
-from wheelforge.system.trees import copy_content
 
 _NEXT_STEP = """
 # Until this names a script that checks real results, the wheel is only imported.
@@ -86,7 +87,7 @@ def _own_copy(recipe: Recipe, into: Path) -> Path:
     if recipe.keeps_records:
         return recipe.folder
     with replacing(into / recipe.name) as partial:
-        copy_content(recipe.folder, partial)
+        restore(take_snapshot(recipe.folder), partial)
     return into / recipe.name
 
 

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wheelforge.catalog.bundled import bundled
-from wheelforge.catalog.toolchains import LOCK_FILE
+from wheelforge.catalog.toolchains import LOCK_FILE, load_toolchain
 from wheelforge.catalog.verified import RECORDS_FILE
 from wheelforge.core.errors import InputError
 from wheelforge.plan.plan import Plan
 from wheelforge.plan.spec import BuildSpec, LocalPath
-from wheelforge.system.process import CommandError, clean_environment, run
+from wheelforge.system.git import changed_files, git
+from wheelforge.system.process import CommandError
 
 _CONFIGURATION = ("wheelforge.toml", "pyproject.toml")
 
@@ -42,12 +41,10 @@ def affected(plan: Plan, ref: str, lists: Sequence[Path]) -> list[BuildSpec]:
 def _changes(ref: str) -> tuple[Path, set[Path]]:
     """The checkout, and what changed in it since it left `ref`: committed, uncommitted or new."""
     try:
-        top = Path(_git(Path.cwd(), "rev-parse", "--show-toplevel").splitlines()[-1]).resolve()
-        base = _git(top, "merge-base", "--end-of-options", ref, "HEAD").split()[-1]
-        with tempfile.NamedTemporaryFile() as listing:  # apart from git's warnings
-            _git(top, "diff", "--name-only", "--no-renames", "-z", f"--output={listing.name}", base)
-            changed = os.fsdecode(listing.read())
-        new = _git(top, "ls-files", "--others", "--exclude-standard", "-z")
+        top = Path(git(Path.cwd(), "rev-parse", "--show-toplevel").splitlines()[-1]).resolve()
+        base = git(top, "merge-base", "--end-of-options", ref, "HEAD").split()[-1]
+        changed = changed_files(top, base)
+        new = git(top, "ls-files", "--others", "--exclude-standard", "-z").split("\0")
     except CommandError as error:
         raise InputError(
             f"git cannot tell what changed since '{ref}'.",
@@ -55,12 +52,7 @@ def _changes(ref: str) -> tuple[Path, set[Path]]:
             "Actions, give actions/checkout `fetch-depth: 0`.",
             detail=error.detail,
         ) from None
-    return top, {top / name for name in f"{changed}\0{new}".split("\0") if name}
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    env = clean_environment(PATH=os.environ.get("PATH", os.defpath))
-    return run(["git", *arguments], cwd=folder, env=env).output
+    return top, {top / name for name in (*changed, *new) if name}
 
 
 def _configures_us(path: Path) -> bool:
@@ -70,20 +62,34 @@ def _configures_us(path: Path) -> bool:
 
 
 def _recipe_changed(spec: BuildSpec, files: set[Path], touched: set[Path]) -> bool:
-    if not spec.recipe_folder or (folder := spec.recipe_folder.resolve()) not in touched:
+    if (
+        not spec.recipe_files
+        or (folder := spec.recipe_files.snapshot.path.resolve()) not in touched
+    ):
         return False
-    idle = (folder / RECORDS_FILE, folder / "README.md")
+    idle = [folder / RECORDS_FILE]
+    idle += (
+        []
+        if spec.build_files and "README.md" in spec.build_files.digests
+        else [folder / "README.md"]
+    )
     return any(file.is_relative_to(folder) and file not in idle for file in files)
 
 
 def _inputs(spec: BuildSpec, top: Path) -> Iterator[Path]:
+    addons = [addon.name for addon in load_toolchain(spec.target.os).addons_for(spec.body)]
     # The second is for a wheelforge that was installed from this checkout.
     for toolchains in (bundled("toolchains"), top / "toolchains"):
         if (toolchains / LOCK_FILE).is_file():
-            yield from (toolchains / name for name in ("common", spec.target.os, LOCK_FILE))
-    for source in (spec.body.source, *spec.body.extra_sources.values()):
-        if source.path:
-            yield (spec.recipe_folder or Path()) / source.path
-    for value in (spec.checkout, spec.python, *spec.features.values()):
+            yield from (
+                toolchains / name for name in ("common", spec.target.os, *addons, LOCK_FILE)
+            )
+    for snapshot in spec.snapshots:
+        # One that a link leads to lies elsewhere in the checkout.
+        places = ((snapshot.path / file.name).resolve() for file in snapshot.files)
+        yield from (place for place in places if not place.is_relative_to(snapshot.path))
+        if snapshot is not spec.build_files:
+            yield snapshot.path
+    for value in (spec.python, *spec.features.values()):
         if isinstance(value, LocalPath):
             yield value.path

@@ -1,0 +1,54 @@
+"""The files beside a recipe, and which of them a build is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from wheelforge.catalog.schema import Body, RecipeFile
+from wheelforge.catalog.verified import RECORDS_FILE
+from wheelforge.system.snapshots import Snapshot, take_snapshot
+
+RECIPE_FILE = "recipe.toml"
+DESCRIPTIONS = (RECIPE_FILE, "README.md")
+
+
+@dataclass(frozen=True)
+class RecipeFolder:
+    snapshot: Snapshot
+    withheld: frozenset[str]  # tests, descriptions and listed patches that no script names
+
+    def given_to(self, body: Body) -> Snapshot:
+        """What that build can read, and so what its key covers."""
+        sources = (body.source, *body.extra_sources.values())
+        applied = {Path(patch).as_posix() for source in sources for patch in source.patches}
+        return self.snapshot.only(lambda name: name in applied or name not in self.withheld)
+
+
+def read_folder(folder: Path, recipe: RecipeFile, objects: Path | None) -> RecipeFolder:
+    snapshot = take_snapshot(folder, objects).only(lambda name: name != RECORDS_FILE)
+    tests = [
+        name for each in recipe.layers for name in (each.test.script, *each.test.files) if name
+    ]
+    patches = [patch for source in recipe.source_changes for patch in source.patches]
+    apart = [*DESCRIPTIONS, *tests, *patches]
+    names = [file.name for file in snapshot.files if file.kind != "link"]
+    others = [name for name in names if not _is_among(name, [*apart, *recipe.source_paths])]
+    said = b"\n".join(
+        [
+            *((folder / name).read_bytes() for name in others if not name.endswith(".patch")),
+            *(each.build.model_dump_json(exclude_defaults=True).encode() for each in recipe.layers),
+        ]
+    )
+    unnamed = [each for each in apart if not _is_named(PurePosixPath(each), said)]
+    withheld = {name for name in names if _is_among(name, unnamed)}
+    return RecipeFolder(snapshot, frozenset(withheld))
+
+
+def _is_among(name: str, places: list[str]) -> bool:
+    return any(map(PurePosixPath(name).is_relative_to, places))
+
+
+def _is_named(file: PurePosixPath, text: bytes) -> bool:
+    ways = [file.name, *(["*.patch", '".patch"', "'.patch'"] if file.suffix == ".patch" else [])]
+    return any(way.encode() in text for way in ways)
