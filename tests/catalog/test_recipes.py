@@ -81,16 +81,14 @@ def test_the_default_is_the_newest_version_whose_record_is_not_stale(tmp_path):
     )
     recipe = load_recipe(folder)
     assert (recipe.versions, recipe.default_version) == (["10", "9", "1.0"], "9")
-    assert recipe.verified_targets("9") == ["cp313-arm64-v8a"]
 
     (folder / "smoke.py").write_text("changed = True")
     recipe = load_recipe(folder)
-    assert (recipe.default_version, recipe.verified_targets("9")) == ("1.0", [])
+    assert recipe.default_version == "1.0"
 
 
-def test_no_bundled_recipe_changed_since_it_was_verified():
-    stale = [r.name for r in Catalog() if r.records and not r.verified(r.default_version)]
-    assert not stale, "build them with --catalog recipes, and commit their verified.toml"
+def test_no_bundled_default_rests_on_a_record_that_may_go_out_of_date():
+    assert not [r.name for r in Catalog() if r.default_version != r.file.package.version]
 
 
 def test_every_tool_of_a_bundled_recipe_is_pinned():

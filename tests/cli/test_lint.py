@@ -6,7 +6,8 @@ def codes(result):
 
 
 def test_the_bundled_catalogue_is_clean(bare_wheelforge):
-    assert codes(bare_wheelforge("lint", "--json")) == []
+    # Records outlive the toolchain that made them; `list` shows those apart.
+    assert set(codes(bare_wheelforge("lint", "--json"))) <= {"stale-records"}
 
 
 def test_every_recipe_is_reported_and_each_feature_tried(bare_wheelforge, tmp_path):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from support.planning import plan
-from support.projects import c_recipe, library_recipe
+from support.projects import c_recipe, library_recipe, write_files
 
 
 @pytest.fixture
@@ -76,3 +76,19 @@ def test_templates_count_but_their_comments_do_not(catalog):
 def test_a_spec_serialises(catalog):
     spec = plan(catalog, "demo")[-1]
     assert json.loads(json.dumps(spec.as_json()))["needs"] == ["base"]
+
+
+@pytest.mark.parametrize("name", ["README.md", "smoke.py", "recipe.toml", "android.patch"])
+def test_a_build_is_given_only_what_its_key_covers(catalog, name):
+    recipe = catalog / "demo"
+    with (recipe / "recipe.toml").open("a") as stream:
+        stream.write('[[when]]\nif.os = "android"\nsource.patches = ["android.patch"]\n')
+    write_files(recipe, {"README.md": "", "android.patch": ""})
+    assert name not in plan(catalog, "demo")[-1].build_files.digests
+
+    write_files(recipe, {"build.py": f"open(context['recipe'] + '/{name}')"})
+    assert name in plan(catalog, "demo")[-1].build_files.digests
+    before = keys(catalog)
+    with (recipe / name).open("a") as stream:
+        stream.write("# more\n")
+    assert keys(catalog)[0] != before[0]

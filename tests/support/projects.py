@@ -1,6 +1,8 @@
 """Writes tiny projects and recipes that real compilers build in a second or two."""
 
+import os
 import textwrap
+import time
 from pathlib import Path
 
 MODULE_C = """
@@ -17,6 +19,8 @@ def write_files(folder: Path, files: dict[str, str]) -> Path:
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        # The order of times is in a key, and the kernel's clock is too coarse to give one.
+        os.utime(folder / name, ns=(time.time_ns(),) * 2)
     return folder
 
 

@@ -69,8 +69,9 @@ class Recipe:
 
     @property
     def default_version(self) -> str:
-        verified = (version for version in self.versions if self.verified(version))
-        return next(verified, self.file.package.version)
+        """The newest that passed as the recipe now is, so that no new toolchain changes it."""
+        passed = {record.version for record in self.records if record.recipe_hash == self.hash}
+        return next((each for each in self.versions if each in passed), self.file.package.version)
 
     def serves(self, version: str) -> bool:
         """Whether it names this version, or its range holds it."""
@@ -78,12 +79,9 @@ class Recipe:
         named = any(Version(version) == Version(each) for each in self.versions)
         return named or (served is not None and SpecifierSet(served).contains(version, True))
 
-    def verified(self, version: str) -> list[VerifiedRecord]:
-        return [r for r in self.records if r.version == version and r.recipe_hash == self.hash]
-
-    def verified_targets(self, version: str) -> list[str]:
-        """Those on which the default features were verified."""
-        return sorted({record.target for record in self.verified(version) if not record.variant})
+    def records_of(self, version: str) -> list[VerifiedRecord]:
+        """Whether they still hold or not."""
+        return [record for record in self.records if record.version == version]
 
 
 class Catalog:

@@ -9,18 +9,22 @@ from typing import Literal
 from pydantic import Field
 
 from wheelforge.catalog.documents import Table, load_document
+from wheelforge.catalog.values import VersionText
 from wheelforge.system.atomic import write_text
 
 RECORDS_FILE = "verified.toml"
 
 
 class VerifiedRecord(Table):
-    version: str
+    version: VersionText
     target: str
     api: int | None = None
     variant: str | None = None  # the local version of a non-default set of features
+    features: list[str] = Field(default=[])
     recipe_hash: str
     toolchain: str
+    toolchain_hash: str | None = None  # of its pins and templates; schema 1 did not record it
+    links: dict[str, str] = Field(default={})  # the hash of each library's recipe
     runner: str
     size: int | None = None
 
@@ -29,12 +33,22 @@ class VerifiedRecord(Table):
         return re.sub(r"^cp\d+-", "", self.target)
 
     @property
+    def python(self) -> str | None:
+        tag = re.match(r"cp(\d)(\d+)-", self.target)
+        return f"{tag[1]}.{tag[2]}" if tag else None
+
+    @property
+    def basis(self) -> tuple[object, ...]:
+        """What was built, from what and with what."""
+        return self.subject, self.recipe_hash, self.toolchain_hash, self.links
+
+    @property
     def subject(self) -> tuple[str, str, int, str]:
         return self.version, self.target, self.api or 0, self.variant or ""
 
 
 class _RecordsFile(Table):
-    schema_: Literal[1]
+    schema_: Literal[1, 2]
     verified: list[VerifiedRecord] = Field(default=[])
 
 
@@ -52,6 +66,6 @@ def add_record(folder: Path, record: VerifiedRecord) -> None:
         [record, *(other for other in known if other.subject != record.subject)],
         key=lambda each: each.subject,
     )
-    tables = [each.model_dump(by_alias=True, exclude_none=True) for each in records]
-    text = tomlkit.dumps({"schema": 1, "verified": tables})
+    tables = [each.model_dump(by_alias=True, exclude_defaults=True) for each in records]
+    text = tomlkit.dumps({"schema": 2, "verified": tables})
     write_text(folder / RECORDS_FILE, f"# Written by wheelforge build.\n{text}")

@@ -1,12 +1,11 @@
 from __future__ import annotations
 
-from typing import Any
-
 import click
 
-from wheelforge.catalog.recipes import Catalog, Recipe
+from wheelforge.catalog.recipes import Catalog
 from wheelforge.cli.options import catalog_option, gathered, json_option
 from wheelforge.request.options import Options
+from wheelforge.tools.listing import list_recipe
 from wheelforge.ui.console import print_json
 from wheelforge.ui.recipes import show_recipes
 
@@ -16,29 +15,9 @@ from wheelforge.ui.recipes import show_recipes
 @json_option
 def command(options: Options, as_json: bool) -> None:
     """List recipes, their features and where each was verified."""
-    recipes = list(Catalog(options.catalog))
+    catalog = Catalog(options.catalog)
+    recipes = [list_recipe(recipe, catalog) for recipe in catalog]
     if as_json:
-        print_json({"recipes": [_as_json(recipe) for recipe in recipes]})
+        print_json({"recipes": [each.as_json() for each in recipes]})
     else:
         show_recipes(recipes)
-
-
-def _as_json(recipe: Recipe) -> dict[str, Any]:
-    package = recipe.file.package
-    return {
-        "name": recipe.name,
-        "version": recipe.default_version,
-        "kind": package.kind,
-        "about": package.about,
-        "aliases": package.aliases,
-        "features": {name: each.model_dump() for name, each in recipe.file.features.items()},
-        "verified": recipe.verified_targets(recipe.default_version),
-        "versions": [
-            {
-                "version": version,
-                "verified": recipe.verified_targets(version),
-                "records": [record.model_dump() for record in recipe.verified(version)],
-            }
-            for version in recipe.versions
-        ],
-    }

@@ -9,8 +9,9 @@ import os
 from pathlib import Path
 
 from wheelforge import __version__
-from wheelforge.catalog.verified import VerifiedRecord, add_record, read_records
+from wheelforge.catalog.verified import add_record, read_records
 from wheelforge.core.hashing import hash_value
+from wheelforge.plan.evidence import make_record
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.runners.smoke import Verdict
 from wheelforge.store.store import Entry, Facts, Store
@@ -52,19 +53,9 @@ def record_verified(spec: BuildSpec, wheel: Path, verdict: Verdict, store: Store
     python = (*spec.python.all_libraries, spec.python) if isinstance(spec.python, BuildSpec) else ()
     for each in (spec, *spec.all_libraries, *python):
         if each.recipe_folder and each.keeps_records and not each.checkout:
-            fields = {
-                "version": each.version,
-                "target": each.target_label,
-                "api": each.target.api,
-                "variant": each.local_version,
-                "recipe-hash": each.recipe_hash,
-                "toolchain": each.toolchain.identity,
-                "runner": verdict.runner,
-                "size": None if each.is_library else wheel.stat().st_size,
-            }
-            if (record := VerifiedRecord.model_validate(fields)) not in read_records(
-                each.recipe_folder
-            ):
+            size = None if each.is_library else wheel.stat().st_size
+            record = make_record(each, verdict.runner, size)
+            if record not in read_records(each.recipe_folder):
                 with store.lock(f"records-{hash_value(str(each.recipe_folder))}"):
                     add_record(each.recipe_folder, record)
 

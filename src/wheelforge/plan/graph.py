@@ -24,7 +24,8 @@ from wheelforge.plan.features import (
     refuse_idle_choices,
 )
 from wheelforge.plan.indexes import IndexFile
-from wheelforge.plan.spec import BuildSpec, LocalPath, TargetPython, ToolchainSpec
+from wheelforge.plan.spec import BuildSpec, LocalPath, TargetPython
+from wheelforge.plan.toolchains import build_toolchain, target_toolchain
 from wheelforge.system.snapshots import Snapshot
 
 PythonChoice = Literal["official", "source"] | LocalPath | None
@@ -89,11 +90,7 @@ class TargetPlanner:
         self._chain: list[str] = []
         self.specs: dict[str, BuildSpec] = {}
         self.recipes: list[Recipe] = []
-        self.toolchain = self._plan_toolchain()
-        # A change to how the target's Python is presented should not recompile libraries.
-        templates = self.toolchain.templates
-        templates = {name: templates[name] for name in templates if not name.startswith("python")}
-        self._library_toolchain = replace(self.toolchain, templates=templates)
+        self.toolchain = target_toolchain(self._toolchain, target, choices.ndk_identity)
 
     def plan(self, recipe: Recipe, specifier: SpecifierSet | None = None) -> BuildSpec:
         name = recipe.name
@@ -164,8 +161,8 @@ class TargetPlanner:
             body=self._with_trim_choices(body),
             features=features,
             checkout=checkout,
-            toolchain=self._with_addons(
-                self.toolchain if is_wheel else self._library_toolchain, body
+            toolchain=build_toolchain(
+                self._toolchain, target, self._choices.ndk_identity, recipe.file.package, body
             ),
             tools=self._toolchain.tools_for(body, target.abi.name),
             python=python,
@@ -174,6 +171,7 @@ class TargetPlanner:
             recipe_files=recipe.files,
             recipe_hash=recipe.hash,
             sources=recipe.sources,
+            records=recipe.records_of(version),
             keeps_records=recipe.keeps_records and not other_driver,
         )
 
@@ -191,39 +189,6 @@ class TargetPlanner:
                 "Name libraries under needs.libs and Python packages under needs.wheels.",
             )
         return self.plan(recipe, requirement.specifier)
-
-    def _plan_toolchain(self) -> ToolchainSpec:
-        toolchain, abi = self._toolchain, self._target.abi.name
-        tools = toolchain.declared.abis[abi]
-        return ToolchainSpec(
-            identity=tools.description if tools.compiler else self._choices.ndk_identity,
-            abi=tools,
-            compiler=toolchain.conda_env(tools.compiler) if tools.compiler else None,
-            tools=toolchain.conda_env(toolchain.common.tools),
-            build_python=toolchain.conda_env(toolchain.common.python[self._target.python]),
-            meson=toolchain.common.meson,
-            emulator=toolchain.conda_env(tools.emulator.packages)
-            if tools.emulator.packages
-            else None,
-            runtimes=tuple(toolchain.declared.runtimes),
-            templates=toolchain.templates[abi],
-        )
-
-    def _with_addons(self, toolchain: ToolchainSpec, body: Body) -> ToolchainSpec:
-        abi = self._target.abi.name
-        for addon in self._toolchain.addons_for(body):
-            if abi not in addon.declared.abis:
-                raise UnsupportedError(
-                    f"{self._chain[-1]} needs {addon.name.title()}, which is not set up for {abi}.",
-                    f"Choose one of {', '.join(addon.declared.abis)}.",
-                )
-            variables = toolchain.abi.variables | addon.declared.abis[abi].variables
-            toolchain = replace(
-                toolchain,
-                abi=toolchain.abi.model_copy(update={"variables": variables}),
-                templates={**toolchain.templates, **addon.templates},
-            )
-        return toolchain
 
     def _refuse_unsupported(self, name: str, body: Body) -> None:
         target = self._target

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from wheelforge.catalog.recipes import ESTIMATES
 from wheelforge.catalog.schema import Body, Package
 from wheelforge.catalog.source import Source
 from wheelforge.catalog.toolchains import AbiTools, CondaEnv, OfficialPython, Runtime
+from wheelforge.catalog.verified import VerifiedRecord
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import Target
 from wheelforge.system.snapshots import Snapshot
@@ -71,6 +72,7 @@ class BuildSpec:
     recipe_files: RecipeFolder | None = field(repr=False)  # None for a generic build
     recipe_hash: str
     sources: Mapping[str, Snapshot] = field(repr=False)  # its path sources, as written
+    records: Sequence[VerifiedRecord] = field(repr=False)  # of this version, for any target
     keeps_records: bool
     shares_libraries: bool = False  # uses those that the wheels it needs have vendored
 

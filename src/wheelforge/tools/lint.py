@@ -18,6 +18,7 @@ from wheelforge.core.targets import ABIS, HIGHEST_API, PYTHONS, make_target
 from wheelforge.plan.features import FeatureChoice
 from wheelforge.plan.graph import Choices, TargetPlanner, Wanted
 from wheelforge.plan.spec import LocalPath
+from wheelforge.tools.listing import list_recipe
 
 
 def lint(catalog: Catalog, names: Sequence[str]) -> list[Finding]:
@@ -30,7 +31,7 @@ def lint(catalog: Catalog, names: Sequence[str]) -> list[Finding]:
                 raise
             findings += error.findings
         else:
-            findings += [*_planning_faults(recipe, catalog), *_weaknesses(recipe)]
+            findings += [*_planning_faults(recipe, catalog), *_weaknesses(recipe, catalog)]
     return list(dict.fromkeys(findings))
 
 
@@ -65,7 +66,7 @@ def _planning_faults(recipe: Recipe, catalog: Catalog) -> Iterator[Finding]:
             yield _finding(recipe, "cannot-plan", "error", error.message, error.remedy)
 
 
-def _weaknesses(recipe: Recipe) -> Iterator[Finding]:
+def _weaknesses(recipe: Recipe, catalog: Catalog) -> Iterator[Finding]:
     file = recipe.file
     layers: list[Sections] = [file, *file.versions, *file.when]
 
@@ -96,6 +97,8 @@ def _weaknesses(recipe: Recipe) -> Iterator[Finding]:
     for name in recipe.digests:
         if name.endswith(".patch") and name not in applied:
             yield warn("unused-patch", f"{name} is never applied.", "List it, or delete it.")
-    if recipe.records and not any(map(recipe.verified, recipe.versions)):
+    versions = list_recipe(recipe, catalog).versions
+    changes = [changed for each in versions for _, changed in each.earlier]
+    if changes and not any(each.current for each in versions):
         remedy = "Build it again from your own catalogue."
-        yield warn("stale-records", "It changed since it was verified.", remedy)
+        yield warn("stale-records", f"Since it was verified, {changes[0]} has changed.", remedy)

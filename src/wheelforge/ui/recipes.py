@@ -6,44 +6,60 @@ from collections.abc import Sequence
 
 from wheelforge.catalog.recipes import Recipe
 from wheelforge.catalog.schema import Feature
+from wheelforge.tools.listing import ListedRecipe, ListedVersion
 from wheelforge.ui.tables import print_line, print_table
 
 
-def show_recipes(recipes: Sequence[Recipe]) -> None:
+def show_recipes(listed: Sequence[ListedRecipe]) -> None:
+    versions = [(each.recipe, version) for each in listed for version in each.versions]
     print_table(
         ("recipe", "version", "kind", "verified on"),
         (
-            [recipe.name, _version(recipe, v), recipe.file.package.kind, _verified(recipe, v)]
-            for recipe in recipes
-            for v in recipe.versions
+            [recipe.name, _version(recipe, each.version), recipe.file.package.kind, _verified(each)]
+            for recipe, each in versions
         ),
     )
     features = [
-        [recipe.name, _usage(name, feature), _about(feature)]
-        for recipe in recipes
-        for name, feature in recipe.file.features.items()
+        [each.recipe.name, _usage(name, feature), _about(feature)]
+        for each in listed
+        for name, feature in each.recipe.file.features.items()
     ]
-    if features:
-        print_line("")
-        print_table(("recipe", "feature", "about"), features)
-    records = (r for recipe in recipes for v in recipe.versions for r in recipe.verified(v))
-    if setups := sorted({(record.abi, record.toolchain, record.runner) for record in records}):
-        print_line("")
-        print_table(("verified on", "built with", "run on"), setups)
+    earlier = [
+        [
+            f"{recipe.name} {each.version}",
+            ", ".join(sorted({record.target for record, _ in each.earlier})),
+            ", ".join(sorted({changed for _, changed in each.earlier})),
+        ]
+        for recipe, each in versions
+        if each.earlier
+    ]
+    setups = {(r.abi, r.toolchain, r.runner) for _, each in versions for r in each.current}
+    for headers, rows in (
+        (("recipe", "feature", "about"), features),
+        (("verified on", "built with", "run on"), sorted(setups)),
+        (("earlier record", "passed on", "changed since"), earlier),
+    ):
+        if rows:
+            print_line("")
+            print_table(headers, rows)
 
 
 def _version(recipe: Recipe, version: str) -> str:
-    is_default = len(recipe.versions) > 1 and version == recipe.default_version
-    return f"{version} (default)" if is_default else version
+    serves = recipe.file.package.serves
+    if version != recipe.default_version:
+        return version
+    if serves is not None:
+        return f"{version} (serves {serves or 'any'})"
+    return f"{version} (default)" if len(recipe.versions) > 1 else version
 
 
-def _verified(recipe: Recipe, version: str) -> str:
-    if targets := recipe.verified_targets(version):
-        return ", ".join(targets)
-    if recipe.verified(version):
+def _verified(listed: ListedVersion) -> str:
+    if listed.verified:
+        return ", ".join(listed.verified)
+    if listed.current:
         return "only with other features"
-    if any(record.version == version for record in recipe.records):
-        return "nothing since the recipe changed"
+    if listed.earlier:
+        return f"nothing since {listed.earlier[0][1]} changed"
     return "nothing: never built and run"
 
 
