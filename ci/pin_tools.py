@@ -23,9 +23,9 @@ from wheelforge.store.store import Store
 def kits_in_use() -> Iterator[CondaEnv]:
     for toolchain in map(load_toolchain, ("linux", "android")):
         yield toolchain.conda_env(toolchain.common.tools)
-        yield from map(toolchain.kit, toolchain.common.python.values())
+        yield from map(toolchain.conda_env, toolchain.common.python.values())
         for abi in toolchain.declared.abis.values():
-            yield from map(toolchain.kit, (abi.compiler, abi.emulator.packages))
+            yield from map(toolchain.conda_env, (abi.compiler, abi.emulator.packages))
             if abi.conda_platform:
                 for python in toolchain.declared.python.values():
                     yield toolchain.conda_env(python.conda, abi.conda_platform)

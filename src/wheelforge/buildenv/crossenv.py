@@ -15,6 +15,7 @@ from wheelforge.buildenv.uv import run_uv
 from wheelforge.buildenv.workspace import Workspace
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import Target
+from wheelforge.plan.spec import BuildSpec
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.system.atomic import copy_file, remove, write_text
 
@@ -29,6 +30,13 @@ class BuildPython:
     version: str
     fetcher: Fetcher
     constraints: Sequence[str]
+    overrides: Sequence[str]  # hold whatever version the project itself asks for
+
+    @classmethod
+    def for_spec(cls, spec: BuildSpec, workspace: Workspace, fetcher: Fetcher) -> BuildPython:
+        """A wheel that it needs has the same version here as on the target."""
+        pins = [f"{wheel.name}=={wheel.version}" for wheel in spec.all_wheels]
+        return cls(workspace, spec.target.python, fetcher, spec.body.needs.build, pins)
 
     @property
     def site_packages(self) -> Path:
@@ -41,15 +49,16 @@ class BuildPython:
     def install(self, requirements: Iterable[str]) -> None:
         """Install build tools for the build machine, then give them the target's headers."""
         if wanted := sorted(requirements):
-            constraints = self.workspace.toolchain / "constraints.txt"
-            write_text(constraints, "\n".join(self.constraints))
             options: list[str | Path] = ["--python", self.workspace.build_python]
             # uv takes a package that was cut off half way for one that is installed.
             begun = self.workspace.venv / f".installing-{hash_value(wanted)[:8]}"
             options += ["--reinstall"] if begun.exists() else []
             begun.touch()
-            options += ["--constraint", constraints.as_uri(), "--", *wanted]
-            run_uv(["pip", "install", *options], self.fetcher)
+            for kind, lines in (("constraints", self.constraints), ("overrides", self.overrides)):
+                if lines:
+                    write_text(file := self.workspace.toolchain / f"{kind}.txt", "\n".join(lines))
+                    options += [f"--{kind}", file.as_uri()]
+            run_uv(["pip", "install", *options, "--", *wanted], self.fetcher)
             begun.unlink()
             self._lay_over_target_files()
             self._replace_stub_generator()

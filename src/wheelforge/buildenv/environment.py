@@ -12,12 +12,13 @@ from typing import Any
 
 from wheelforge.buildenv.acceleration import acceleration_settings
 from wheelforge.buildenv.bazel import prepare_bazel
-from wheelforge.buildenv.crossenv import BuildPython, copy_development_files
+from wheelforge.buildenv.crossenv import HOOK_SWITCH, BuildPython, copy_development_files
 from wheelforge.buildenv.prefixes import (
     INSTALL_PREFIX,
-    add_libraries_that_bionic_merged,
+    add_android_libraries,
     merge_prefixes,
 )
+from wheelforge.buildenv.programs import lay_out_programs
 from wheelforge.buildenv.provision import Compiler, InstalledPython, Provisioner
 from wheelforge.buildenv.rendering import Renderer
 from wheelforge.buildenv.rust import prepare_rust
@@ -27,8 +28,11 @@ from wheelforge.formats.archive import unpack
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.store.work import is_plain
 from wheelforge.system.atomic import link, remove, write_text
-from wheelforge.system.process import SYSTEM_PATH, clean_environment
+from wheelforge.system.process import clean_environment
 from wheelforge.system.snapshots import restore
+
+# The others run a recipe's own script, or a program that looks for its tools by the machine's name.
+_POSING_DRIVERS = ("pep517", "cmake", "meson", "autotools")
 
 
 @dataclass(frozen=True)
@@ -54,13 +58,10 @@ def prepare_environment(
     for folder in (workspace.build, workspace.temporary):
         folder.mkdir(exist_ok=True)
 
-    pins = [f"{wheel.name}=={wheel.version}" for wheel in spec.all_wheels]
-    python = BuildPython(
-        workspace, target.python, provisioner.fetcher, pins + spec.body.needs.build
-    )
+    python = BuildPython.for_spec(spec, workspace, provisioner.fetcher)
     workspace.once("needs", lambda: _lay_out_needs(spec, workspace, provisioner))
-    if target.os == "android" and not spec.is_library:
-        add_libraries_that_bionic_merged(workspace.prefix)
+    if target.os == "android":
+        add_android_libraries(workspace.prefix, compiler.sysroot)
     workspace.once("venv", lambda: python.create(provisioner.build_python(toolchain)))
     installed = None
     if spec.python:
@@ -72,12 +73,15 @@ def prepare_environment(
         pkgconfig = workspace.python / "lib" / "pkgconfig"
         for name in (f"python-{target.python}", "python3"):
             renderer.write("python.pc", pkgconfig / f"{name}.pc")
+        for name in (f"python{target.python}", "python3", "python"):
+            renderer.write("python-config.sh", workspace.toolchain / "bin" / f"{name}-config")
     workspace.once("requirements", lambda: python.install(spec.body.needs.build))
 
-    programs = [folder / "bin" for folder in (workspace.toolchain, workspace.venv, *envs)]
     environ = renderer.table("environment.toml")
-    _shorten_awkward_programs(environ, programs[0])
-    environ["PATH"] = os.pathsep.join(map(str, (*programs, *SYSTEM_PATH)))
+    _shorten_awkward_programs(environ, workspace.toolchain / "bin")
+    environ["PATH"] = lay_out_programs(workspace, renderer, compiler, target, envs)
+    if spec.body.build.driver in _POSING_DRIVERS:
+        environ[HOOK_SWITCH] = "1"
     environ["CCACHE_DIR"] = str(provisioner.store.folder("ccache"))
     if spec.body.needs.rust:
         environ |= prepare_rust(workspace, renderer, envs[0], provisioner.fetcher)
@@ -123,7 +127,7 @@ def recipe_variables(
             "prefix": str(workspace.python),
             "include": str(workspace.python / "include" / f"python{target.python}"),
             "library": str(workspace.python / "lib" / f"libpython{target.python}.so"),
-            "suffix": f".cpython-{target.python_tag[2:]}-{target.abi.triple}.so",
+            "suffix": target.extension_suffix,
             "build_executable": str(workspace.build_python),
         },
     }
@@ -141,6 +145,7 @@ def toolchain_renderer(
             "target": spec.target,
             "is_wheel": not spec.is_library,
             "identity": spec.toolchain.identity,
+            "glibc": spec.toolchain.abi.glibc,
             "compiler": compiler,
             "cc": cc,
             "cxx": cxx,
@@ -151,7 +156,7 @@ def toolchain_renderer(
 
 
 def render_toolchain(renderer: Renderer, workspace: Workspace, spec: BuildSpec) -> None:
-    for name in ("toolchain.cmake", "cross.ini"):
+    for name in ("toolchain.cmake", "cross.ini", "config.site"):
         renderer.write(name, workspace.toolchain / name)
     for driver, wrapper in compiler_wrappers(workspace, spec).items():
         renderer.write("compiler.sh", wrapper, driver=driver)

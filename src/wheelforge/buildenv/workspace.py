@@ -74,6 +74,11 @@ class Workspace:
         return self.root / "leaks.txt"
 
     @property
+    def native_options(self) -> Path:
+        """Options such as -march=native that the compiler wrapper dropped."""
+        return self.root / "native-options.txt"
+
+    @property
     def context(self) -> Path:
         return self.root / "context.json"
 

@@ -104,6 +104,7 @@ class AddonAbi(Table):
 
 class _AddonFile(Table):
     schema_: Literal[1]
+    packages: list[str] = Field(default=[])
     abis: dict[AbiName, AddonAbi]
 
 
@@ -136,7 +137,7 @@ class Toolchain:
         """What one build needs on the build machine, besides what all do."""
         specs = list(body.needs.tools)
         for addon in self.addons_for(body):
-            specs += addon.declared.abis[abi].packages
+            specs += [*addon.declared.packages, *addon.declared.abis[abi].packages]
         if body.build.driver == "bazel":
             specs.append(f"bazel={body.build.bazel}")
         return self.conda_env(specs) if specs else None

@@ -57,6 +57,17 @@ class Target:
         return f"{self.python_tag}-{self.abi.name}"
 
     @property
+    def sys_platform(self) -> str:
+        """Before 3.13, Python took Android for Linux."""
+        return "linux" if self.python in ("3.10", "3.11", "3.12") else self.os
+
+    @property
+    def extension_suffix(self) -> str:
+        """Those earlier Pythons name no CPU in it on Android."""
+        triple = f"-{self.abi.triple}" if self.sys_platform == self.os else ""
+        return f".cpython-{self.python_tag[2:]}{triple}.so"
+
+    @property
     def platform(self) -> str:
         """What `sysconfig.get_platform()` says on the target."""
         if self.os == "android":
@@ -78,11 +89,11 @@ class Target:
             "platform_machine": self.abi.machine,
             "platform_python_implementation": "CPython",
             "platform_release": "",
-            "platform_system": self.os.title(),
+            "platform_system": self.sys_platform.title(),
             "platform_version": "",
             "python_full_version": f"{self.python}.0",
             "python_version": self.python,
-            "sys_platform": self.os,
+            "sys_platform": self.sys_platform,
         }
 
 

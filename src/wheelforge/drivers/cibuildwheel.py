@@ -33,7 +33,7 @@ def build_with_cibuildwheel(context: BuildContext) -> None:
     }
     write_text(plan, json.dumps(places))
     pins = workspace.toolchain / "constraints.txt"
-    write_text(pins, "\n".join(environment.python.constraints))
+    write_text(pins, "\n".join([*environment.python.overrides, *environment.python.constraints]))
     env = {
         **uv_settings(environment.python.fetcher),
         "UV_VENV_SEED": "1",  # projects' own commands call pip

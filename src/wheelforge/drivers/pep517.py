@@ -7,10 +7,9 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from wheelforge.buildenv.crossenv import HOOK_SWITCH
 from wheelforge.core.errors import InputError, WorkError
 from wheelforge.drivers.context import BuildContext
-from wheelforge.system.atomic import remove, write_text
+from wheelforge.system.atomic import copy_file, remove, write_text
 
 Settings = dict[str, list[str]]
 
@@ -24,9 +23,7 @@ def build_with_pep517(context: BuildContext) -> None:
     def runner(
         cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
     ) -> None:
-        # maturin asks Cargo for the target, and from 1.17 refuses a Python that poses as Android's.
-        hook = {} if _backend(context.project) == "maturin" else {HOOK_SWITCH: "1"}
-        context.run(cmd, cwd=Path(cwd) if cwd else None, env={**(extra_environ or {}), **hook})
+        context.run(cmd, cwd=Path(cwd) if cwd else None, env=extra_environ)
 
     python = context.environment.python
     try:
@@ -85,7 +82,10 @@ def _cache_cython(context: BuildContext) -> None:
         workspace.venv / "bin/cython"
     ).exists() and "CCACHE_DISABLE" not in context.environment.environ:
         cache = context.environment.python.fetcher.store.folder("cython")
-        command = (workspace.build_python, "-P", _CYTHON_LAUNCHER, cache, workspace.root)
+        # A script's folder comes first in sys.path, so it gets one to itself.
+        launcher = workspace.toolchain / "cython" / _CYTHON_LAUNCHER.name
+        copy_file(_CYTHON_LAUNCHER, launcher)
+        command = (workspace.build_python, launcher, cache, workspace.root)
         write_text(program, f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
         program.chmod(0o755)
 

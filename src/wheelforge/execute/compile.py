@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
+from wheelforge.buildenv.dropped import dropped_options
 from wheelforge.buildenv.environment import Environment, prepare_environment
 from wheelforge.buildenv.prefixes import INSTALL_PREFIX, make_relocatable
 from wheelforge.buildenv.provision import Provisioner
 from wheelforge.buildenv.workspace import Workspace
 from wheelforge.core.errors import InputError, PrerequisiteError, WheelforgeError, WorkError
-from wheelforge.core.findings import Finding
 from wheelforge.core.sizes import format_size, parse_size
 from wheelforge.drivers import run_driver
 from wheelforge.drivers.context import BuildContext
@@ -49,7 +48,7 @@ def compile_into(folder: Path, spec: BuildSpec, provisioner: Provisioner, jobs: 
         (_collect_library if spec.is_library else _collect_wheel)(context, folder)
     _refuse_changed_features(spec, workspace)
     _collect_licenses(spec, workspace, folder / "licenses")
-    for finding in _leaks(workspace):
+    for finding in dropped_options(workspace):
         reporter.warn(finding.message)
     return {
         "label": spec.label,
@@ -110,7 +109,7 @@ def _check_disk(spec: BuildSpec, workspace: Workspace, store: Store) -> None:
 def _explained(context: BuildContext) -> WheelforgeError:
     lines = last_command(context.log.read_text(encoding="utf-8", errors="replace"))
     findings = [*known_causes(lines), *symbols_above_api(lines, context.spec.target)]
-    findings += _leaks(context.workspace)
+    findings += dropped_options(context.workspace)
     kind = PrerequisiteError if any(f.code == "disk-full" for f in findings) else WorkError
     message = f"{context.spec.label} failed to build."
     return kind(message, _ways_on(context), detail=first_error(lines), findings=findings)
@@ -123,18 +122,6 @@ def _ways_on(context: BuildContext) -> str:
         f"To reopen its environment: wheelforge shell {spec.name} --abi {spec.target.abi.name} "
         f"--key {spec.build_key[:8]}"
     )
-
-
-def _leaks(workspace: Workspace) -> Iterator[Finding]:
-    if workspace.leaks.exists():
-        options = sorted(set(workspace.leaks.read_text(errors="replace").splitlines()))
-        yield Finding(
-            "build-machine-path",
-            "warning",
-            "",
-            f"Folders of the build machine were kept from the compiler: {' '.join(options)}",
-            "If the build needs what is in them, give it a library recipe through needs.libs.",
-        )
 
 
 def _collect_wheel(context: BuildContext, folder: Path) -> None:

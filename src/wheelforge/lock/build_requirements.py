@@ -47,10 +47,7 @@ def _installed_for(spec: BuildSpec, provisioner: Provisioner) -> list[str]:
     store, body = provisioner.store, spec.body
     with tempfile.TemporaryDirectory(dir=store.folder("tmp")) as temporary:
         workspace = Workspace(Path(temporary))
-        held = [f"{wheel.name}=={wheel.version}" for wheel in spec.all_wheels]
-        python = BuildPython(
-            workspace, spec.target.python, provisioner.fetcher, held + body.needs.build
-        )
+        python = BuildPython.for_spec(spec, workspace, provisioner.fetcher)
         python.create(provisioner.build_python(spec.toolchain))
         python.install(body.needs.build)
         if body.build.driver == "meson":

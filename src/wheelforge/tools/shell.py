@@ -58,7 +58,7 @@ def enter(workspace: Workspace, terminal: str) -> dict[str, str]:
     workspace.touched.touch()
     saved = json.loads(workspace.saved_environ.read_text(encoding="utf-8"))
     cross = {HOOK_SWITCH: "1"} if workspace.python.is_dir() else {}
-    return clean_environment(**saved, **cross, TERM=terminal, PS1=r"(wheelforge) \W\$ ")
+    return clean_environment(**cross | saved, TERM=terminal, PS1=r"(wheelforge) \W\$ ")
 
 
 def _refuse_running(store: Store, key: str) -> None:
