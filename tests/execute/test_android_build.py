@@ -7,7 +7,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from support.command import Wheelforge
 from support.linked_project import write_linked_catalog
-from support.projects import c_recipe, library_recipe, write_files
+from support.projects import USES_OPTIONAL_MODULES, c_recipe, library_recipe, write_files
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +55,11 @@ def test_without_a_root_it_is_built_and_said_not_to_have_run(build):
     assert "--android-root" in result.err
 
 
-def test_a_module_that_the_python_lacks_is_no_fault_of_the_wheel(android, android_root, tmp_path):
-    write_files(c_recipe(tmp_path / "recipes", "stores"), {"smoke.py": "import sqlite3\n"})
+def test_the_python_from_source_has_its_optional_modules(android, android_root, tmp_path):
+    smoke = {"smoke.py": USES_OPTIONAL_MODULES}
+    write_files(c_recipe(tmp_path / "recipes", "stores"), smoke)
     result = android("build", "stores", "--abi", "arm64-v8a", "--json")
-    assert result.json()["packages"][-1]["test"] == "not run"
-    assert "imports sqlite3" in result.err and "--target-python" in result.err
+    assert result.json()["packages"][-1]["test"] == "passed"
 
 
 def test_cmake_links_with_link_time_optimisation(android, tmp_path):

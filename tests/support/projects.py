@@ -14,6 +14,14 @@ static PyModuleDef module = {{PyModuleDef_HEAD_INIT, "{name}", NULL, -1, methods
 PyMODINIT_FUNC PyInit_{name}(void) {{ return PyModule_Create(&module); }}
 """
 
+USES_OPTIONAL_MODULES = """
+import bz2, hashlib, lzma, sqlite3, ssl
+assert bz2.decompress(bz2.compress(b"text")) == lzma.decompress(lzma.compress(b"text")) == b"text"
+assert sqlite3.connect(":memory:").execute("select 6 * 7").fetchone() == (42,)
+assert ssl.create_default_context().get_ciphers()
+assert hashlib.pbkdf2_hmac("sha1", b"password", b"salt", 2).hex().startswith("ea6c014d")  # RFC 6070
+"""
+
 
 def write_files(folder: Path, files: dict[str, str]) -> Path:
     for name, text in files.items():
