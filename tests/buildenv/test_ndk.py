@@ -122,4 +122,4 @@ def test_missing_ndk_says_where_it_looked_and_what_it_passed_over(tmp_path):
     assert f"{old}: is NDK 21.4.7075529" in error.detail
     assert f"{tmp_path}/Android/Sdk/ndk: none there" in error.detail
     assert "--ndk" in error.remedy
-    assert "--accept-ndk-license" in error.remedy
+    assert "--accept-android-licenses" in error.remedy

@@ -1,7 +1,6 @@
 import hashlib
 import io
 import os
-import platform
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -33,8 +32,6 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(platform, "system", lambda: "Linux")
-    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests = 0
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -64,10 +61,8 @@ def zip_fake_ndk(tmp_path, revision=REVISION, extra=None):
     return buffer.getvalue()
 
 
-def get(pin, tmp_path, accepted=True):
-    return download_ndk(
-        pin, tmp_path / "ndks", http.Network(), Reporter(), licence_accepted=accepted
-    )
+def get(pin, tmp_path):
+    return download_ndk(pin, tmp_path / "ndks", http.Network(), Reporter())
 
 
 def left_behind(tmp_path):
@@ -86,7 +81,7 @@ def test_downloads_once_for_concurrent_and_later_builds(tmp_path, server):
     pin = serve(server, zip_fake_ndk(tmp_path))
     with ThreadPoolExecutor(4) as pool:
         found = set(pool.map(lambda _: get(pin, tmp_path), range(4)))
-    assert found == {get(pin, tmp_path, accepted=False)}
+    assert found == {get(pin, tmp_path)}
     assert server.requests == 1
 
 
@@ -96,19 +91,6 @@ def test_replaces_a_damaged_copy_and_an_interrupted_one(tmp_path, server):
     (tmp_path / f"ndks/.{REVISION}.part/unpacked").mkdir(parents=True)
     assert (get(pin, tmp_path).bin / "clang").is_file()
     assert left_behind(tmp_path) == [REVISION]
-
-
-def test_nothing_is_requested_without_acceptance(tmp_path, server):
-    with pytest.raises(PrerequisiteError) as caught:
-        get(serve(server, b""), tmp_path, accepted=False)
-    assert "--accept-ndk-license" in caught.value.remedy
-    assert server.requests == 0
-
-
-def test_other_hosts_are_told_to_bring_their_own(tmp_path, server, monkeypatch):
-    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
-    with pytest.raises(PrerequisiteError, match="Linux on aarch64"):
-        get(serve(server, b""), tmp_path)
 
 
 def test_wrong_hash(tmp_path, server):

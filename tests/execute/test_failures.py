@@ -144,7 +144,7 @@ def test_a_build_that_would_fill_the_disk_does_not_start(bare_wheelforge, tmp_pa
     ("arguments", "status", "said"),
     [
         ("build markupsafe --abi linux-aarch64", 3, "Check the network"),
-        ("build markupsafe --abi arm64-v8a", 3, "--accept-ndk-license"),
+        ("build markupsafe --abi arm64-v8a", 3, "--accept-android-licenses"),
         ("build markupsafe --abi arm64-v8a --ndk .", 2, "--ndk"),
         ("build markupsafe", 2, "Pass --abi"),
         ("build ./absent --abi linux-aarch64", 2, "does not exist"),

@@ -1,5 +1,6 @@
 """Android's own files cannot be had here, so published Android extensions play their parts."""
 
+import hashlib
 import io
 import random
 import zipfile
@@ -11,9 +12,10 @@ from support.published import published
 from wheelforge.buildenv import ndk
 from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
-from wheelforge.core.targets import ABIS
-from wheelforge.runners.android_root import find_android_root, prepare_android_root
+from wheelforge.core.targets import ABIS, make_target
+from wheelforge.runners.android_root import download, find_android_root, prepare_android_root
 from wheelforge.runners.android_root.disk import system_partition
+from wheelforge.system.http import Network
 
 ARM64 = ABIS["arm64-v8a"]
 BIONIC = ("libc.so", "libm.so", "libdl.so")
@@ -256,3 +258,50 @@ def test_finding_a_root(tmp_path, elf, prepare):
     assert "android-Baklava" in find(api=36)
     assert find(ABIS["x86_64"]) is None
     assert find(WHEELFORGE_ANDROID_ROOT="adb") == "adb"
+
+
+@pytest.fixture
+def offer(tmp_path, elf, files_server, monkeypatch):
+    """Offers an image on loopback, packed as Google's are, in place of the pinned one."""
+    disk = gpt(system=ext4(classic_system(elf, tmp_path / "system")))
+    files_server.files["/image.zip"] = archive = zipped("arm64-v8a/system.img", disk)
+    url, sha1 = f"{files_server.url}/image.zip", hashlib.sha1(archive).hexdigest()
+    image = download.SystemImage(api=28, url=url, sha1=sha1, size="1 MB")
+    monkeypatch.setattr(download, "pinned_image", lambda target: image)
+
+    def offer(*, accepted=False, answer=False):
+        target, reporter = make_target("arm64-v8a", "3.13", 24), Reporter(confirm=lambda _: answer)
+        roots = tmp_path / "roots"
+        return download.offer_system_image(target, roots, Network(), reporter, accepted=accepted)
+
+    return offer
+
+
+@pytest.mark.parametrize("consent", ["accepted", "answer"])
+def test_an_image_is_downloaded_once_its_licence_is_accepted(
+    offer, files_server, prepare, elf, tmp_path, consent
+):
+    assert offer() is None
+    assert not files_server.requests
+    source = offer(**{consent: True})
+    assert_extracted(prepare(source), elf)
+    assert offer(accepted=True) == find_android_root(ARM64, {}, tmp_path / "roots") == source
+    assert len(files_server.requests) == 1
+
+
+def test_an_image_with_another_hash_leaves_nothing(offer, files_server, tmp_path):
+    files_server.files["/image.zip"] += b"\0"
+    with pytest.raises(PrerequisiteError, match="not the pinned"):
+        offer(accepted=True)
+    assert [path.suffix for path in (tmp_path / "roots").iterdir()] == [".lock"]
+
+
+@pytest.mark.parametrize("abi", [name for name, abi in ABIS.items() if abi.os == "android"])
+def test_each_abi_has_an_image_unless_the_wheel_is_for_a_newer_android(abi):
+    assert f"/{abi}-" in download.pinned_image(make_target(abi, "3.13", 24)).url
+    assert download.pinned_image(make_target(abi, "3.13", 29)) is None
+
+
+def test_the_shell_is_copied_where_there_is_one(tmp_path, elf, prepare):
+    place(elf, classic_system(elf, tmp_path / "root") / "system", "bin/sh")
+    assert (prepare(ext4(tmp_path / "root")).path / "system/bin/sh").read_bytes() == elf + b"sh"

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import platform
 import re
 import struct
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,19 +17,9 @@ from wheelforge.sources.registries import conda_channel
 from wheelforge.store.store import Facts
 from wheelforge.system import http
 from wheelforge.system.atomic import remove, write_text
+from wheelforge.system.machine import CONDA_VIRTUAL_PACKAGES, require_build_machine
 
 _DOWNLOADS_AT_ONCE = 6
-# What the oldest supported build machine, and the sysroot, provide.
-_VIRTUAL_PACKAGES = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
-
-
-def check_build_machine() -> None:
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        raise PrerequisiteError(
-            f"wheelforge's build tools are pinned for x86_64 Linux, and this is "
-            f"{platform.machine()} {platform.system()}.",
-            "Build on an x86_64 Linux machine, container or CI runner.",
-        )
 
 
 def provision_conda_env(env: CondaEnv, fetcher: Fetcher, reporter: Reporter) -> Path:
@@ -40,7 +28,7 @@ def provision_conda_env(env: CondaEnv, fetcher: Fetcher, reporter: Reporter) -> 
     def install(staging: Path) -> Facts:
         import asyncio
 
-        check_build_machine()
+        require_build_machine()
         archives = download_conda_env(env, fetcher, reporter)
         prefix = fetcher.store.path("tools", env.key)
         asyncio.run(_link(archives, env.platform, staging, prefix))
@@ -75,7 +63,7 @@ def solve_conda_env(env: CondaEnv, fetcher: Fetcher) -> list[tuple[str, str]]:
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name, version in _VIRTUAL_PACKAGES.items()
+        for name, version in CONDA_VIRTUAL_PACKAGES.items()
     ]
     wanted = ", ".join(env.specs)
     try:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.core.errors import InputError, PrerequisiteError, WheelforgeError
 from wheelforge.core.targets import Abi
+from wheelforge.system.machine import this_machine
 
 PREFERRED_REVISION = "27.3.13750724"  # r27d, which CPython itself is built with
 OLDEST_RELEASE = 23  # the first without GNU binutils and libgcc
@@ -68,15 +68,17 @@ def read_ndk(root: Path) -> Ndk:
     revision = _read_revision(root)
     if _numbers(revision)[0] < OLDEST_RELEASE:
         raise UnusableNdkError(f"is NDK {revision}, and r{OLDEST_RELEASE} is the oldest that works")
+    machine = this_machine()
     hosts = sorted(root.glob("toolchains/llvm/prebuilt/*-*"))
     # Apple silicon uses darwin-x86_64 too; unofficial Linux builds name their own CPU.
-    ours = [host for host in hosts if host.name.startswith(f"{sys.platform}-")]
+    ours = [host for host in hosts if host.name.startswith(f"{machine.system}-")]
     if hosts and not ours:
-        raise UnusableNdkError(f"is an NDK for {hosts[0].name}, not for {sys.platform}")
-    if not ours or not (ours[0] / "bin" / "clang").is_file():
+        raise UnusableNdkError(f"is an NDK for {hosts[0].name}, not for {machine.system}")
+    clang = machine.program("clang")
+    if not ours or not (ours[0] / "bin" / clang).is_file():
         raise UnusableNdkError("has no clang under toolchains/llvm/prebuilt")
     tools, sysroot = ours[0] / "bin", ours[0] / "sysroot"
-    if not os.access(tools / "clang", os.X_OK):
+    if not os.access(tools / clang, os.X_OK):
         raise UnusableNdkError("has a clang that is not executable (unpack the NDK with unzip)")
     # lib64/clang/<version> until r25, lib/clang/<major> since.
     resources = max(ours[0].glob("lib*/clang/[0-9]*"), key=lambda p: _numbers(p.name), default=None)
@@ -111,8 +113,8 @@ def missing_ndk_error(environ: Mapping[str, str] = os.environ) -> PrerequisiteEr
         looked += list(_objections(sdk)) or [f"{sdk / 'ndk'}: none there"]
     return PrerequisiteError(
         "No Android NDK was found, and building for Android needs one.",
-        "Name yours with --ndk DIR or ANDROID_NDK_HOME, or pass --accept-ndk-license to accept "
-        "Google's licence and have it downloaded. The linux-* ABIs need no NDK.",
+        "Name yours with --ndk DIR or ANDROID_NDK_HOME, or pass --accept-android-licenses to "
+        "accept Google's licence and have it downloaded. The linux-* ABIs need no NDK.",
         detail="\n".join(["Looked at:", *(f"  {place}" for place in looked)]),
     )
 

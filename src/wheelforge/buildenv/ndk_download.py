@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import platform
 import shutil
 import stat
 import zipfile
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.buildenv.ndk import Ndk, UnusableNdkError, read_ndk
-from wheelforge.core.errors import InputError, PrerequisiteError
+from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
 from wheelforge.store.folders import ensure_folder
 from wheelforge.system import http
@@ -29,36 +28,14 @@ class NdkPin:
     sha256: str
 
 
-def download_ndk(
-    pin: NdkPin,
-    downloads: Path,
-    network: http.Network,
-    reporter: Reporter,
-    *,
-    licence_accepted: bool,
-) -> Ndk:
+def download_ndk(pin: NdkPin, downloads: Path, network: http.Network, reporter: Reporter) -> Ndk:
     """Return the pinned NDK from `downloads`, fetching it first if it is not there."""
     home = downloads / pin.revision
     if not _is_ndk(home):
-        _check_allowed(pin, licence_accepted)
         ensure_folder(
             home, lambda scratch: _fetch(pin, scratch, network, reporter), _is_ndk, reporter
         )
     return read_ndk(home)
-
-
-def _check_allowed(pin: NdkPin, licence_accepted: bool) -> None:
-    host = (platform.system(), platform.machine())
-    if host != ("Linux", "x86_64"):
-        raise PrerequisiteError(
-            f"The NDK can be downloaded for Linux on x86_64 only, and this is {' on '.join(host)}.",
-            f"Install one (sdkmanager 'ndk;{pin.revision}') and name it with --ndk.",
-        )
-    if not licence_accepted:
-        raise PrerequisiteError(
-            f"NDK {pin.revision} is not downloaded until you accept its licence.",
-            f"Read {LICENCE_URL} and pass --accept-ndk-license, or name your own NDK with --ndk.",
-        )
 
 
 def _is_ndk(folder: Path) -> bool:

@@ -16,8 +16,8 @@ from wheelforge.catalog.source import Source
 from wheelforge.catalog.values import AbiName, PythonVersion, Sha256
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import System
+from wheelforge.system.machine import CONDA_PLATFORM
 
-BUILD_PLATFORM = "linux-64"
 LOCK_FILE = "conda.lock.toml"
 
 
@@ -125,7 +125,7 @@ class Toolchain:
     addons: Sequence[Addon]
     pins: Mapping[tuple[str, tuple[str, ...]], tuple[tuple[str, str], ...]]
 
-    def conda_env(self, specs: Sequence[str], platform: str = BUILD_PLATFORM) -> CondaEnv:
+    def conda_env(self, specs: Sequence[str], platform: str = CONDA_PLATFORM) -> CondaEnv:
         ordered = tuple(sorted(set(specs)))
         return CondaEnv(platform, ordered, self.pins.get((platform, ordered), ()))
 

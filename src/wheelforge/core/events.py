@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Unit = Literal["steps", "bytes"]
@@ -50,9 +50,10 @@ class Reporter:
 
     emit: Callable[[Event], None] = lambda event: None
     subject: str = ""
+    confirm: Callable[[str], bool] = lambda question: False  # only a person can say yes
 
     def about(self, subject: str) -> Reporter:
-        return Reporter(self.emit, subject)
+        return replace(self, subject=subject)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

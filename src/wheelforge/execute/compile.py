@@ -21,6 +21,7 @@ from wheelforge.sources.trees import FetchedSource, fetch_sources, find_licenses
 from wheelforge.store.store import Facts, Store
 from wheelforge.store.work import work_folder
 from wheelforge.system.atomic import remove
+from wheelforge.system.isolation import without_network
 from wheelforge.system.process import CommandError
 from wheelforge.system.snapshots import take_snapshot
 
@@ -54,6 +55,7 @@ def compile_into(folder: Path, spec: BuildSpec, provisioner: Provisioner, jobs: 
         "label": spec.label,
         "work": str(workspace.root),
         "cpu_seconds": round(context.cpu_seconds, 1),
+        "network": context.environment.has_network or not without_network(),
         "build_requirements": context.environment.python.installed(),
     }
 
@@ -62,9 +64,8 @@ def prepare(
     spec: BuildSpec, workspace: Workspace, provisioner: Provisioner, jobs: int
 ) -> Environment:
     reporter = provisioner.reporter
-    _check_disk(spec, workspace, provisioner.store)
-    with reporter.stage("fetch"):
-        main, extra = fetch_sources(spec, provisioner.fetcher, reporter)
+    check_disk(spec, workspace, provisioner.store)
+    main, extra = fetch_sources(spec, provisioner.fetcher, reporter)
     with reporter.stage("provision"):
         workspace.root.mkdir(parents=True, exist_ok=True)
         patch = provisioner.conda_env(spec.toolchain.tools) / "bin" / "patch"
@@ -96,7 +97,7 @@ def _refuse_changed_features(spec: BuildSpec, workspace: Workspace) -> None:
             )
 
 
-def _check_disk(spec: BuildSpec, workspace: Workspace, store: Store) -> None:
+def check_disk(spec: BuildSpec, workspace: Workspace, store: Store) -> None:
     needed, free = parse_size(spec.body.build.disk), shutil.disk_usage(store.root).free
     if free < needed and not workspace.root.exists():
         raise PrerequisiteError(

@@ -35,6 +35,7 @@ def deliver(spec: BuildSpec, finished: Entry, compiled: Facts, verdict: Verdict,
         "spec": spec.as_json(),
         "dependencies": [each.as_json() for each in (*spec.all_libraries, *spec.all_wheels)],
         "build_requirements": compiled.get("build_requirements", []),
+        "compile_had_network": compiled.get("network"),
         "findings": facts["findings"],
         "test": {
             "status": verdict.status,

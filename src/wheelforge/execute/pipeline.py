@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -11,13 +11,12 @@ from wheelforge.buildenv.provision import Provisioner
 from wheelforge.core.errors import InputError, WheelforgeError
 from wheelforge.core.events import Reporter
 from wheelforge.execute.deliver import deliver, record_verified
-from wheelforge.execute.prerequisites import provisioner_for
+from wheelforge.execute.prerequisites import prepare_to_compile, provisioner_for
 from wheelforge.execute.scheduler import schedule
 from wheelforge.execute.verify import verify
 from wheelforge.plan.plan import Plan
 from wheelforge.plan.settings import BuildSettings
 from wheelforge.plan.spec import BuildSpec
-from wheelforge.runners.roots import NoRunnerError, find_root
 from wheelforge.runners.smoke import Verdict
 from wheelforge.store.store import Entry, Facts, Store
 from wheelforge.system.atomic import remove
@@ -60,8 +59,11 @@ def run_plan(
     out = settings.out
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is not a folder.", "Name a folder, new or existing.")
-    pipeline = _Pipeline(plan, settings, provisioner_for(plan, settings, store, reporter))
-    pipeline.check_android_roots()
+    provisioner = provisioner_for(plan, settings, store, reporter)
+    unfetched = prepare_to_compile(plan, settings, provisioner)
+    if unfetched and not settings.keep_going:
+        return [_unfinished(spec, unfetched) for spec in plan.specs]
+    pipeline = _Pipeline(plan, settings, provisioner, unfetched)
     done = schedule(
         plan.specs,
         pipeline.run,
@@ -70,13 +72,12 @@ def run_plan(
         fixed_jobs=settings.jobs,
         after=plan.after,
     )
-    return [
-        done.results.get(spec.key)
-        or Outcome(
-            spec, "failed" if (error := done.failures.get(spec.key)) else "skipped", error=error
-        )
-        for spec in plan.specs
-    ]
+    return [done.results.get(spec.key) or _unfinished(spec, done.failures) for spec in plan.specs]
+
+
+def _unfinished(spec: BuildSpec, failures: Mapping[str, WheelforgeError]) -> Outcome:
+    error = failures.get(spec.key)
+    return Outcome(spec, "failed" if error else "skipped", error=error)
 
 
 @dataclass(frozen=True)
@@ -84,20 +85,13 @@ class _Pipeline:
     plan: Plan
     settings: BuildSettings
     provisioner: Provisioner
+    unfetched: Mapping[str, WheelforgeError]
     wheels: dict[str, Path] = field(default_factory=dict)  # in the store, by key
     digests: dict[Path, str] = field(default_factory=dict)  # of those wheels
 
-    def check_android_roots(self) -> None:
-        """A wrong --android-root should not come to light after an hour of compiling."""
-        settings = self.settings
-        if settings.test and settings.android_root:
-            for target in {spec.target for spec in self.plan.specs}:
-                try:
-                    find_root(target, settings, self.provisioner)
-                except NoRunnerError as error:
-                    self.provisioner.reporter.warn(f"wheels will not be run: {error.message}")
-
     def run(self, spec: BuildSpec, jobs: int) -> Outcome:
+        if error := self.unfetched.get(spec.key):
+            raise error
         reporter = self.provisioner.reporter.about(spec.label)
         provisioner = replace(self.provisioner, reporter=reporter)
         store, settings = provisioner.store, self.settings

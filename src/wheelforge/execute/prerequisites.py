@@ -1,16 +1,26 @@
-"""What a plan needs of this machine, settled before any work starts."""
+"""What a plan needs of this machine and the network, settled before the first compile."""
 
 from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from wheelforge.buildenv.ndk import Ndk, find_ndk, missing_ndk_error
 from wheelforge.buildenv.provision import Provisioner
 from wheelforge.catalog.toolchains import load_toolchain
+from wheelforge.core.errors import WheelforgeError
 from wheelforge.core.events import Reporter
 from wheelforge.plan.plan import Plan
 from wheelforge.plan.settings import BuildSettings
+from wheelforge.plan.spec import BuildSpec
+from wheelforge.runners.roots import NoRunnerError, find_root
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.store.store import Store
 from wheelforge.system.http import Network
+from wheelforge.system.machine import require_build_machine
+
+_SPECS_AT_ONCE = 4
 
 
 def fetcher_for(plan: Plan, settings: BuildSettings, store: Store) -> Fetcher:
@@ -21,28 +31,122 @@ def provisioner_for(
     plan: Plan, settings: BuildSettings, store: Store, reporter: Reporter
 ) -> Provisioner:
     """With an NDK, if the plan builds for Android."""
+    if plan.specs:
+        require_build_machine()
     fetcher = fetcher_for(plan, settings, store)
-    abis = {spec.target.abi for spec in plan.specs if spec.target.os == "android"}
-    ndk = require_ndk(settings, fetcher, reporter) if abis else None
-    if ndk and any(map(ndk.has_4k_libcxx, abis)):
-        reporter.warn(
-            f"NDK {ndk.revision} has a libc++_shared.so that cannot load where pages are 16 KB, "
-            "so libc++ is linked into each module that uses it. NDK r27 or newer makes smaller "
-            "wheels, whose modules share one copy."
-        )
+    android = any(spec.target.os == "android" for spec in plan.specs)
+    ndk = require_ndk(settings, fetcher, reporter) if android else None
     return Provisioner(fetcher, ndk, reporter)
 
 
 def require_ndk(settings: BuildSettings, fetcher: Fetcher, reporter: Reporter) -> Ndk:
+    require_build_machine()
     if found := find_ndk(settings.ndk, downloads=fetcher.store.root / "ndk"):
         return found
-    pinned = load_toolchain("android").declared.ndk
-    if not (pinned and settings.accept_ndk_license):
-        raise missing_ndk_error()
-    from wheelforge.buildenv.conda import check_build_machine
-    from wheelforge.buildenv.ndk_download import NdkPin, download_ndk
+    from wheelforge.buildenv.ndk_download import LICENCE_URL, NdkPin, download_ndk
 
-    check_build_machine()
+    question = (
+        "Building for Android takes the NDK, and none was found.\n"
+        f"Accept Google's licence ({LICENCE_URL}) and download it?"
+    )
+    pinned = load_toolchain("android").declared.ndk
+    if not (pinned and (settings.accept_ndk_license or reporter.confirm(question))):
+        raise missing_ndk_error()
     pin, folder = NdkPin(pinned.revision, pinned.url, pinned.sha256), fetcher.store.folder("ndk")
-    with reporter.about("Android NDK").stage("download"):
-        return download_ndk(pin, folder, fetcher.network, reporter, licence_accepted=True)
+    reporter = reporter.about("Android NDK")
+    with reporter.stage("download"):
+        return download_ndk(pin, folder, fetcher.network, reporter)
+
+
+def prepare_to_compile(
+    plan: Plan, settings: BuildSettings, provisioner: Provisioner
+) -> dict[str, WheelforgeError]:
+    """Find out in seconds what would otherwise stop the build after an hour of compiling.
+
+    Returns, by key, the specs whose sources or tools cannot be had. Unless the build keeps going,
+    the first of them ends the search.
+    """
+    store = provisioner.store
+    pending = [spec for spec in plan.specs if not store.has("builds", spec.build_key)]
+    if settings.test and (pending or settings.android_root):
+        _check_android_roots(plan, settings, provisioner)
+    if not pending:
+        return {}
+    failures = _fetch_all(pending, provisioner, keep_going=settings.keep_going)
+    if len(failures) < len(pending):
+        _warn_of_limits(pending, provisioner)
+    return failures
+
+
+def _check_android_roots(plan: Plan, settings: BuildSettings, provisioner: Provisioner) -> None:
+    for target in dict.fromkeys(spec.target for spec in plan.specs if not spec.is_library):
+        try:
+            find_root(target, settings, provisioner)
+        except NoRunnerError as error:
+            provisioner.reporter.warn(f"wheels will not be run: {error.message}")
+
+
+def _fetch_all(
+    specs: Sequence[BuildSpec], provisioner: Provisioner, *, keep_going: bool
+) -> dict[str, WheelforgeError]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from wheelforge.system.process import stopping_all
+
+    failures: dict[str, WheelforgeError] = {}
+
+    def attempt(step: Callable[[BuildSpec, Provisioner], None], spec: BuildSpec) -> None:
+        if spec.key in failures or (failures and not keep_going):
+            return
+        try:
+            step(spec, replace(provisioner, reporter=provisioner.reporter.about(spec.label)))
+        except WheelforgeError as error:
+            failures[spec.key] = error
+
+    with ThreadPoolExecutor(_SPECS_AT_ONCE) as pool:
+        try:
+            for step in (_fetch_sources, _install_tools):
+                list(pool.map(partial(attempt, step), specs))
+        except BaseException:
+            with stopping_all():
+                pool.shutdown(cancel_futures=True)
+            raise
+    return failures
+
+
+def _fetch_sources(spec: BuildSpec, provisioner: Provisioner) -> None:
+    from wheelforge.buildenv.workspace import Workspace
+    from wheelforge.execute.compile import check_disk
+    from wheelforge.sources.trees import fetch_sources
+
+    store = provisioner.store
+    check_disk(spec, Workspace(store.path("work", spec.build_key)), store)
+    with provisioner.reporter.stage("fetch"):
+        fetch_sources(spec, provisioner.fetcher, provisioner.reporter)
+
+
+def _install_tools(spec: BuildSpec, provisioner: Provisioner) -> None:
+    toolchain = spec.toolchain
+    with provisioner.reporter.stage("tools"):
+        provisioner.compiler(toolchain, spec.target)
+        for env in filter(None, (toolchain.tools, toolchain.build_python, spec.tools)):
+            provisioner.conda_env(env)
+        if spec.python and not isinstance(spec.python, BuildSpec):
+            provisioner.target_python(spec.python, toolchain, spec.target)
+
+
+def _warn_of_limits(specs: Sequence[BuildSpec], provisioner: Provisioner) -> None:
+    from wheelforge.system.isolation import why_no_namespaces, without_network
+
+    if not without_network():
+        cause, remedy = why_no_namespaces()
+        provisioner.reporter.warn(
+            f"compiles keep their network, since {cause}; the provenance records say so. {remedy}"
+        )
+    abis = {spec.target.abi for spec in specs if spec.target.os == "android"}
+    if (ndk := provisioner.ndk) and any(map(ndk.has_4k_libcxx, abis)):
+        provisioner.reporter.warn(
+            f"NDK {ndk.revision} has a libc++_shared.so that cannot load where pages are 16 KB, "
+            "so libc++ is linked into each module that uses it. NDK r27 or newer makes smaller "
+            "wheels, whose modules share one copy."
+        )

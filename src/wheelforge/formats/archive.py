@@ -12,12 +12,12 @@ import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from wheelforge.core.errors import InputError
 from wheelforge.system.atomic import remove
 
-if sys.version_info >= (3, 11, 4):
+if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
     import tarfile
 else:
     from backports import tarfile  # for its extraction filters

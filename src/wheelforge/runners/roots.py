@@ -33,11 +33,7 @@ def find_root(target: Target, settings: BuildSettings, provisioner: Provisioner)
 
     chosen, roots = settings.android_root, provisioner.store.folder("roots")
     source = chosen or find_android_root(target.abi, os.environ, roots, target.api or DEFAULT_API)
-    if not source:
-        raise NoRunnerError(
-            f"there is no Android root for {target.abi.name}",
-            "Pass --android-root a folder, an SDK system image, or `adb` for a connected device.",
-        )
+    source = source or _downloaded(target, settings, provisioner)
     try:
         root = prepare_android_root(source, target.abi, roots, provisioner.reporter)
     except (InputError, PrerequisiteError) as error:
@@ -51,3 +47,19 @@ def find_root(target: Target, settings: BuildSettings, provisioner: Provisioner)
             "Pass --android-root the libraries of a newer Android.",
         )
     return Root(root.path, root.identity, root.library_path)
+
+
+def _downloaded(target: Target, settings: BuildSettings, provisioner: Provisioner) -> str:
+    from wheelforge.runners.android_root.download import no_root_remedy, offer_system_image
+
+    roots, network = provisioner.store.folder("roots"), provisioner.fetcher.network
+    message = f"there is no Android root for {target.abi.name}"
+    try:
+        source = offer_system_image(
+            target, roots, network, provisioner.reporter, accepted=settings.accept_image_license
+        )
+    except PrerequisiteError as error:
+        raise NoRunnerError(f"{message}. {error.message.rstrip('.')}", error.remedy) from error
+    if not source:
+        raise NoRunnerError(message, no_root_remedy(target))
+    return source

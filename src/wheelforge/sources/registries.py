@@ -56,7 +56,7 @@ def debian_snapshots() -> str:
     """The archive of every file that Debian ever published."""
     if chosen := _first_set("WHEELFORGE_DEBIAN_SNAPSHOTS"):
         return chosen.rstrip("/")
-    from debsbom.snapshot.client import SnapshotDataLake
+    from debsbom.snapshot.client import SnapshotDataLake  # type: ignore[import-untyped]
 
     return str(SnapshotDataLake().url)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from wheelforge.core.errors import PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.system.atomic import remove
+from wheelforge.system.disk import naming_a_full_disk
 from wheelforge.system.process import raise_if_stopping
 
 
@@ -34,7 +35,8 @@ def ensure_folder(
         if not whole(path):
             remove(scratch)
             scratch.mkdir()
-            made = make(scratch)
+            with naming_a_full_disk(path.parent):
+                made = make(scratch)
             remove(path)
             made.rename(path)
     except OSError as error:

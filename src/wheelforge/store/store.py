@@ -17,6 +17,7 @@ from wheelforge.core.errors import PrerequisiteError, WheelforgeError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
 from wheelforge.system.atomic import remove
+from wheelforge.system.disk import naming_a_full_disk
 from wheelforge.system.process import raise_if_stopping
 
 if TYPE_CHECKING:
@@ -132,8 +133,9 @@ class Store:
                 remove(leftover)
             staging.mkdir(parents=True)
             try:
-                facts = self._fill(kind, key, staging, make, reporter or Reporter())
-                _write_manifest(staging, facts, hashed=kind in _HASHED)
+                with naming_a_full_disk(self.root.parent):
+                    facts = self._fill(kind, key, staging, make, reporter or Reporter())
+                    _write_manifest(staging, facts, hashed=kind in _HASHED)
                 staging.rename(path)
             finally:
                 remove(staging)

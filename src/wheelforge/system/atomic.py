@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 import stat
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_REMOVAL_ATTEMPTS = 50
 
 
 @contextmanager
@@ -38,6 +42,19 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
+    for attempts_left in reversed(range(_REMOVAL_ATTEMPTS)):
+        try:
+            _remove_tree(path)
+        except OSError as error:
+            # The threads of a tool that has just failed may still be adding and deleting files.
+            if error.errno not in (errno.ENOENT, errno.ENOTEMPTY) or not attempts_left:
+                raise
+        if not path.exists():
+            return
+        time.sleep(0.1)
+
+
+def _remove_tree(path: Path) -> None:
     try:
         shutil.rmtree(path)
     except PermissionError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -106,10 +105,11 @@ class Folder:
                     partial.write_bytes(content)
 
     def update(self, name: str, change: Change, media_type: str = BINARY) -> None:
+        import filelock
+
         with self._doing("write", name):
             self._root.mkdir(parents=True, exist_ok=True)
-            with (self._root / ".lock").open("ab") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with filelock.FileLock(self._root / ".lock"):
                 current = self.read(name)
                 if (changed := change(current)) is not None and changed != current:
                     self.write(name, changed)

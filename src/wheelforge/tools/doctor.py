@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from wheelforge.buildenv.conda import check_build_machine
 from wheelforge.buildenv.ndk import find_ndk, missing_ndk_error
 from wheelforge.catalog.recipes import Catalog
 from wheelforge.catalog.toolchains import load_toolchain
@@ -21,6 +20,7 @@ from wheelforge.runners.android_root import find_android_root
 from wheelforge.sources import registries
 from wheelforge.store.store import Store
 from wheelforge.system import http
+from wheelforge.system.machine import require_build_machine
 from wheelforge.system.resources import available_resources
 
 _ENOUGH_DISK = 3_000_000_000
@@ -61,7 +61,7 @@ def _run(code: str, severity: Severity, check: Callable[[], str]) -> Iterator[Fi
 
 
 def _machine() -> str:
-    check_build_machine()
+    require_build_machine()
     resources = available_resources()
     return f"{resources.cores} cores, {format_size(resources.memory)} of memory free"
 

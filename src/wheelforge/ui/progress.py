@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import os
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+import click
 
 from wheelforge.core.events import Event, Notice, Progress, Reporter, StageEnded, StageStarted
 from wheelforge.core.sizes import format_size
@@ -36,8 +40,19 @@ def watching() -> Iterator[Reporter]:
                 view = _LiveView() if live else _PlainView()
             view.show(event)
 
+    @functools.cache  # so that nobody is asked twice
+    def confirm(question: str) -> bool:
+        nonlocal view
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()) or os.environ.get("CI"):
+            return False
+        with lock:
+            if view:
+                view.close()
+            view = None
+            return click.confirm(question, err=True)
+
     try:
-        yield Reporter(emit)
+        yield Reporter(emit, confirm=confirm)
     finally:
         with lock:
             if view:

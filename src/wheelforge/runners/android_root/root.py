@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
 from wheelforge.core.targets import Abi
+from wheelforge.formats.elf import ElfError, is_elf, read_elf
 from wheelforge.system.process import raise_if_stopping
 
 # Takes a path as the device spells it, less the leading slash. None: no regular file is there.
@@ -31,9 +31,9 @@ _PUBLIC = (
     *("libcamera2ndk.so", "libnativewindow.so", "libsync.so", "libbinder_ndk.so"),
     *("libneuralnetworks.so", "libicu.so"),
 )
+_PROGRAMS = ("sh", "toybox")  # for code that starts a child
 _OTHER_MODULES = ("runtime", "i18n", "art", "neuralnetworks", "os.statsd")
 _TIME_ZONES = "system/usr/share/zoneinfo/tzdata"
-_ELF_MACHINES = {3: "x86", 40: "armv7l", 62: "x86_64", 183: "aarch64"}
 _RELEASES = {21: "5.0", 22: "5.1", 23: "6", 24: "7.0", 25: "7.1", 26: "8.0", 27: "8.1", 28: "9"}
 _RELEASES |= {29: "10", 30: "11", 31: "12", 32: "12L", 33: "13", 34: "14", 35: "15", 36: "16"}
 
@@ -64,8 +64,7 @@ def is_runnable(folder: Path, abi: Abi) -> bool:
 
 def open_root(folder: Path, abi: Abi) -> AndroidRoot:
     """Describe a folder that `is_runnable`."""
-    with (folder / linker_path(abi)).open("rb") as linker:
-        _check_linker(linker.read(20), abi, str(folder))
+    _check_linker(folder / linker_path(abi), abi, str(folder))
     searched = (f"system/{_lib(abi)}", f"{_RUNTIME}/{_lib(abi)}/bionic")
     library_path = tuple(f"/{name}" for name in searched if (folder / name).is_dir())
     return AndroidRoot(folder.resolve(), library_path, _api_level(folder, abi))
@@ -84,6 +83,12 @@ def assemble(read: ReadFile, abi: Abi, origin: str, folder: Path, reporter: Repo
     folders = [f"{_RUNTIME}/{lib}/bionic", f"system/{lib}", f"system/{lib}/bootstrap"]
     folders += [f"apex/com.android.{module}/{lib}" for module in _OTHER_MODULES]
     wanted = [*_ESSENTIAL, *_PUBLIC]
+    for name in _PROGRAMS:
+        program = read(f"system/bin/{name}")
+        # A 64-bit device's programs are of no use to its 32-bit ABI.
+        if program and _machine(program) == abi.machine:
+            _write(folder / "system" / "bin" / name, program)
+            wanted += [needed for needed in _needed(program) if needed not in wanted]
     for done, name in enumerate(wanted, 1):  # the list grows as it is walked
         raise_if_stopping()
         if (library := _first(read, name, folders)) is not None:
@@ -111,34 +116,31 @@ def _first(read: ReadFile, name: str, folders: list[str]) -> bytes | None:
 def _write(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
-    path.chmod(0o755 if content.startswith(b"\x7fELF") else 0o644)
+    path.chmod(0o755 if is_elf(content) else 0o644)
 
 
 def _unsuitable(message: str, abi: Abi) -> InputError:
     return InputError(message, SOURCES_REMEDY.format(abi=abi.name))
 
 
-def _check_linker(header: bytes, abi: Abi, origin: str) -> None:
-    if not header.startswith(b"\x7fELF"):
+def _machine(file: Path | bytes) -> str | None:
+    try:
+        return read_elf(file, dynamic=False).machine
+    except ElfError:
+        return None
+
+
+def _check_linker(linker: Path | bytes, abi: Abi, origin: str) -> None:
+    if not (machine := _machine(linker)):
         raise _unsuitable(f"The linker in {origin} is not an ELF program.", abi)
-    machine = _ELF_MACHINES.get(int.from_bytes(header[18:20], "little"), "another CPU")
     if machine != abi.machine:
         raise _unsuitable(f"{origin} is for {machine}, and {abi.name} needs {abi.machine}.", abi)
 
 
 def _needed(library: bytes) -> list[str]:
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.dynamic import DynamicSegment
-    from elftools.elf.elffile import ELFFile
-
     try:
-        names = [
-            tag.needed  # type: ignore[attr-defined]
-            for segment in ELFFile(io.BytesIO(library)).iter_segments()
-            if isinstance(segment, DynamicSegment)
-            for tag in segment.iter_tags("DT_NEEDED")
-        ]
-    except ELFError:
+        names = read_elf(library).needed
+    except ElfError:
         return []  # the linker will say what is wrong with it, should a wheel need it
     return [name for name in names if "/" not in name]
 
@@ -149,6 +151,8 @@ def _api_level(folder: Path, abi: Abi) -> int | None:
     if found := re.search(r"^ro\.build\.version\.sdk=(\d+)", text, re.MULTILINE):
         return int(found[1])
     # Android's own libraries carry the level in an ELF note: owner "Android", type 1.
-    libc = (folder / "system" / _lib(abi) / "libc.so").read_bytes()
-    note = re.search(rb"\x08\0\0\0.\0\0\0\x01\0\0\0Android\0(.)\0\0\0", libc, re.DOTALL)
-    return note[1][0] if note else None
+    try:
+        note = read_elf(folder / "system" / _lib(abi) / "libc.so", dynamic=False).note("Android", 1)
+    except ElfError:
+        return None
+    return int.from_bytes(note[:4], "little") if note else None

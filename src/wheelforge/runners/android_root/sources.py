@@ -7,6 +7,7 @@ import functools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import IO
 
 from wheelforge.buildenv.ndk import sdk_folders
 from wheelforge.core.errors import InputError
@@ -33,16 +34,7 @@ _PREVIEW_API = 10_000  # what Android itself calls a level that has only a code 
 
 def prepare_android_root(source: str, abi: Abi, roots: Path, reporter: Reporter) -> AndroidRoot:
     """Use a folder where it stands if qemu can; extract anything else under `roots`, once."""
-
-    def extracted(origin: str, key: object, connect: Callable[[Path], ReadFile]) -> AndroidRoot:
-        def make(scratch: Path) -> Path:
-            assemble(connect(scratch), abi, origin, scratch / "root", reporter)
-            return scratch / "root"
-
-        folder = roots / f"{_LAYOUT}-{abi.name}-{hash_value(key)[:16]}"
-        ensure_folder(folder, make, lambda made: is_runnable(made, abi), reporter)
-        return open_root(folder, abi)
-
+    extracted = functools.partial(extract_root, abi=abi, roots=roots, reporter=reporter)
     if source == "adb" or source.startswith("adb:"):
         device = Device(source.partition(":")[2])
         return extracted(
@@ -64,11 +56,30 @@ def prepare_android_root(source: str, abi: Abi, roots: Path, reporter: Reporter)
                 lambda scratch: BootedSystem(FolderVolume(path), scratch).read,
             )
         with path.open("rb") as image:
+            return extracted(str(path), _stamps(path), functools.partial(read_image, image))
 
-            def boot(scratch: Path) -> ReadFile:
-                return BootedSystem(open_volume(system_partition(image), scratch), scratch).read
 
-            return extracted(str(path), _stamps(path), boot)
+def extract_root(
+    origin: str,
+    key: object,
+    connect: Callable[[Path], ReadFile],
+    abi: Abi,
+    roots: Path,
+    reporter: Reporter,
+) -> AndroidRoot:
+    """`connect` is given a scratch folder, and is called only if `key` was never extracted."""
+
+    def make(scratch: Path) -> Path:
+        assemble(connect(scratch), abi, origin, scratch / "root", reporter)
+        return scratch / "root"
+
+    folder = roots / f"{_LAYOUT}-{abi.name}-{hash_value(key)[:16]}"
+    ensure_folder(folder, make, lambda made: is_runnable(made, abi), reporter)
+    return open_root(folder, abi)
+
+
+def read_image(image: IO[bytes], scratch: Path) -> ReadFile:
+    return BootedSystem(open_volume(system_partition(image), scratch), scratch).read
 
 
 def find_android_root(
