@@ -44,7 +44,10 @@ def verify(
     try:
         root = find_root(spec.target, settings, provisioner)
         inputs = [digests[each] for each in (wheel, *companions)]
-        runner = [describe_runner(spec.toolchain, root), root and str(root.path)]
+        runner = [
+            describe_runner(spec.toolchain.abi.emulator.cpu, spec.toolchain, root),
+            root and str(root.path),
+        ]
         key = hash_value([inputs, spec.body.test.model_dump(), dict(spec.digests), runner])
         entry = provisioner.store.ensure("tests", key, attempt, provisioner.reporter)
     except NoRunnerError as error:

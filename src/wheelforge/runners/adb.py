@@ -47,6 +47,12 @@ class Device:
         if answer.status:
             raise _unreachable(answer.output, "write to")
 
+    def pull(self, source: PurePosixPath, folder: Path) -> None:
+        """Copy a folder into `folder`, under its own name."""
+        answer = self._run("pull", str(source), folder, timeout=None)
+        if answer.status:
+            raise _unreachable(answer.output)
+
     def shell(
         self, line: str, *, log: Path | None = None, timeout: float = _TIMEOUT, check: bool = False
     ) -> process.Completed:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +23,12 @@ class Root:
 
     path: Path
     description: str
-    library_path: tuple[str, ...] = ()
+    library_path: tuple[str, ...]
+    linker: Path
+
+    def search_path(self, first: Sequence[Path]) -> str:
+        """The variable that has the linker look in `first`, and then in the root."""
+        return f"LD_LIBRARY_PATH={os.pathsep.join([*map(str, first), *self.library_path])}"
 
 
 def find_root(target: Target, settings: BuildSettings, provisioner: Provisioner) -> Root | None:
@@ -30,6 +36,7 @@ def find_root(target: Target, settings: BuildSettings, provisioner: Provisioner)
     if target.os != "android":
         return None
     from wheelforge.runners.android_root import find_android_root, prepare_android_root
+    from wheelforge.runners.android_root.root import linker_path
 
     chosen, roots = settings.android_root, provisioner.store.folder("roots")
     source = chosen or find_android_root(target.abi, os.environ, roots, target.api or DEFAULT_API)
@@ -46,7 +53,7 @@ def find_root(target: Target, settings: BuildSettings, provisioner: Provisioner)
             f"it is for API {target.api}, and {source} has only API {root.api}",
             "Pass --android-root the libraries of a newer Android.",
         )
-    return Root(root.path, root.identity, root.library_path)
+    return Root(root.path, root.identity, root.library_path, root.path / linker_path(target.abi))
 
 
 def _downloaded(target: Target, settings: BuildSettings, provisioner: Provisioner) -> str:

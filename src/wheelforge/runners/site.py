@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import csv
+import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from packaging.requirements import Requirement
@@ -14,16 +15,10 @@ from wheelforge.buildenv.uv import run_uv
 from wheelforge.core.targets import Target
 from wheelforge.sources.fetcher import Fetcher
 
-_NOT_THE_PACKAGE = {"test", "tests", "testing", "docs", "examples", "benchmarks"}
+Owned = dict[str, set[PurePosixPath]]  # each distribution's files in the site
 
 
-@dataclass(frozen=True)
-class InstalledModules:
-    imports: tuple[str, ...]
-    extensions: tuple[Path, ...]
-
-
-def install_wheel(wheel: Path, site: Path) -> InstalledModules:
+def install_wheel(wheel: Path, site: Path) -> Owned:
     from installer import install
     from installer.destinations import SchemeDictionaryDestination
     from installer.sources import WheelFile
@@ -35,17 +30,30 @@ def install_wheel(wheel: Path, site: Path) -> InstalledModules:
         script_kind="posix",
         overwrite_existing=True,
     )
-    before = set(site.rglob("*"))
     with WheelFile.open(wheel) as source:
         install(source, destination, {})
-    added = sorted(set(site.rglob("*")) - before)
-    return _contents([PurePosixPath(file.relative_to(site)) for file in added], site)
+        return {canonicalize_name(source.distribution): _recorded(site / source.dist_info_dir)}
 
 
-def install_tree(tree: Path, site: Path) -> InstalledModules:
+def install_tree(tree: Path, site: Path) -> Owned:
     """Copy a site-packages that is already laid out."""
     shutil.copytree(tree, site, dirs_exist_ok=True)
-    return _contents([PurePosixPath(f.relative_to(tree)) for f in sorted(tree.rglob("*"))], site)
+    files = {PurePosixPath(file.relative_to(tree)) for file in tree.rglob("*") if file.is_file()}
+    owned: Owned = {}
+    for folder in sorted(tree.glob("*.dist-info")):
+        owned[canonicalize_name(folder.name.partition("-")[0])] = _recorded(folder) & files
+    return {**owned, "": files.difference(*owned.values())}
+
+
+def optional_requirements(site: Path, distribution: str) -> set[str]:
+    """The names of what a distribution's extras require."""
+    from importlib.metadata import distributions
+
+    texts = (
+        t for d in distributions(name=distribution, path=[str(site)]) for t in d.requires or ()
+    )
+    names = (re.match(r"[\w.-]*", text) for text in texts if "extra" in text.partition(";")[2])
+    return {canonicalize_name(name[0]) for name in names if name}
 
 
 def unmet_dependencies(site: Path, target: Target) -> list[str]:
@@ -84,23 +92,7 @@ def install_requirements(
     run_uv(["pip", "install", *options, "--", *requirements], fetcher, env)
 
 
-def _contents(files: list[PurePosixPath], site: Path) -> InstalledModules:
-    modules = [
-        file
-        for file in files
-        if file.suffix in (".py", ".so") and all(part.isidentifier() for part in file.parts[:-1])
-    ]
-    binaries = [file for file in modules if file.suffix == ".so" and _is_extension(site / file)]
-    tops = {
-        file.parts[0].partition(".")[0]
-        for file in modules
-        if file.suffix == ".py" or file in binaries
-    }
-    imports = sorted(top for top in tops - _NOT_THE_PACKAGE if top.isidentifier())
-    return InstalledModules(tuple(imports), tuple(site / file for file in binaries))
-
-
-def _is_extension(file: Path) -> bool:
-    stem = file.name.partition(".")[0].encode()
-    content = file.read_bytes()
-    return b"PyInit_" + stem in content or b"PyModExport_" + stem in content
+def _recorded(dist_info: Path) -> set[PurePosixPath]:
+    record = dist_info / "RECORD"
+    rows = csv.reader(record.read_text("utf-8").splitlines() if record.is_file() else ())
+    return {PurePosixPath(row[0]) for row in rows if row and not row[0].startswith(("../", "/"))}

@@ -2,171 +2,121 @@
 
 from __future__ import annotations
 
-import json
+import contextlib
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
 
 from wheelforge.buildenv.provision import Provisioner
-from wheelforge.buildenv.uv import UnsatisfiableError
 from wheelforge.core.targets import Target
-from wheelforge.formats.archive import unpack
-from wheelforge.plan.spec import BuildSpec, TargetPython, ToolchainSpec
-from wheelforge.runners import harness
+from wheelforge.plan.settings import BuildSettings
 from wheelforge.runners.adb import Device
-from wheelforge.runners.device import install_python, run_on_device
-from wheelforge.runners.qemu import android_launcher, describe_runner, target_interpreter
-from wheelforge.runners.roots import NoRunnerError, Root
-from wheelforge.runners.site import (
-    InstalledModules,
-    install_requirements,
-    install_tree,
-    install_wheel,
-    unmet_dependencies,
-)
-from wheelforge.system.process import CommandError, Completed, run
+from wheelforge.runners.case import SmokeTest, UsedFiles, Verdict
+from wheelforge.runners.device import DeviceSession, check_device
+from wheelforge.runners.emulated import EmulatedSession, runtime_of
+from wheelforge.runners.examination import Examination
+from wheelforge.runners.roots import NoRunnerError, Root, find_root
+from wheelforge.runners.session import Session, Trace
+from wheelforge.runners.staging import stage
 
-_OPTIONAL_MODULE = re.compile(r"No module named '_(bz2|lzma|sqlite3|ssl)'\s*\Z")
+__all__ = [
+    *("Place", "Runtime", "SmokeTest", "UsedFiles", "Verdict"),
+    *("find_place", "run_smoke_test", "start_python", "trace_script"),
+]
 
+Place = Root | Device | None  # None: under qemu, on the Linux toolchain's libraries
 
-@dataclass(frozen=True)
-class Verdict:
-    status: Literal["passed", "failed", "not run"]
-    runner: str = ""
-    reason: str = ""
-    remedy: str = ""
-    output: str = ""
-    latencies: Sequence[Mapping[str, Any]] = ()  # in seconds, from a benchmark
+_CACHED_BYTECODE = re.compile(r"__pycache__/([^/.]+)\.[^/]+\.pyc$")
 
 
-@dataclass(frozen=True)
-class SmokeTest:
-    target: Target
-    toolchain: ToolchainSpec
-    python: TargetPython
-    wheels: Sequence[Path]
-    companions: Sequence[Path] = ()  # installed with them, not tested
-    requirements: Sequence[str] = ()
-    with_dependencies: bool = False  # also install what the wheels' metadata requires
-    wheel_folders: Sequence[Path] = ()  # where requirements are looked for, besides the indexes
-    script: Path | None = None
-    files: Sequence[Path] = ()
-    features: Mapping[str, object] = field(default_factory=dict)
-    timeout: float = 600
-    trees: Sequence[Path] = ()  # site-packages folders, tested as they are
-    benchmark: bool = False
-    pytest: Sequence[str] | None = None  # its arguments
-    test_archives: Sequence[Path] = ()  # the tests that were split out of the wheels
+def find_place(
+    target: Target, settings: BuildSettings, provisioner: Provisioner, serial: str | None = None
+) -> Place:
+    """A device if `serial` is given; an empty one means the only device."""
+    if serial is None:
+        return find_root(target, settings, provisioner)
+    check_device(device := Device(serial), target)
+    return device
 
 
 def run_smoke_test(
-    test: SmokeTest, place: Root | Device | None, provisioner: Provisioner, log: Path
+    test: SmokeTest, place: Place, provisioner: Provisioner, log: Path | None
 ) -> Verdict:
-    """On a device, or under qemu: on Android's libraries, or on the Linux toolchain's."""
-    runner = (
-        place.description if isinstance(place, Device) else describe_runner(test.toolchain, place)
-    )
-    with tempfile.TemporaryDirectory(dir=provisioner.store.folder("tmp")) as temporary:
-        folder = Path(temporary)
-        _stage(test, folder, provisioner)
-        try:
-            result = _start(test, folder, place, provisioner, log)
-        except CommandError as error:
-            if isinstance(test.python, BuildSpec) and (
-                missing := _OPTIONAL_MODULE.search(error.detail)
-            ):
-                raise NoRunnerError(
-                    f"it imports {missing[1]}, which the Python built from source lacks",
-                    "Choose a complete one with --target-python.",
-                    detail=error.detail,
-                ) from error
-            reason = f"Python {error.message.partition(' ')[2]}"
-            return Verdict("failed", runner, reason, output=error.detail)
-    before, finished, after = result.output.replace("\r\n", "\n").rpartition(f"\n{harness.RESULT}")
-    if not finished:
-        return Verdict("failed", runner, "Python left before the end.", output=result.output)
-    latencies, _, rest = after.partition("\n")
-    return Verdict("passed", runner, output=before + rest, latencies=json.loads(latencies))
+    with _staging_folder(provisioner) as folder:
+        return _run(test, place, folder, provisioner, log)[0]
 
 
-def _stage(test: SmokeTest, folder: Path, provisioner: Provisioner) -> None:
-    """Put all that the harness needs in `folder`, which may then move to another machine."""
-    contents = _install(test, folder / "site", provisioner)
-    (folder / "test").mkdir()
-    for file in filter(None, (test.script, *test.files)):
-        (shutil.copytree if file.is_dir() else shutil.copy)(file, folder / "test" / file.name)
-    extensions = (file for each in contents for file in each.extensions)
-    plan = {
-        "script": test.script and test.script.name,
-        "benchmark": test.benchmark,
-        "pytest": test.pytest,
-        "imports": [name for each in contents for name in each.imports],
-        "extensions": [str(file.relative_to(folder / "site")) for file in extensions],
-    }
-    (folder / "plan.json").write_text(json.dumps(plan), encoding="utf-8")
-    shutil.copy(harness.__file__, folder / "harness.py")
-
-
-def _start(
-    test: SmokeTest, folder: Path, place: Root | Device | None, provisioner: Provisioner, log: Path
-) -> Completed:
-    target, toolchain, arguments = test.target, test.toolchain, ["-P", "../harness.py"]
-
-    def environ(home: object) -> dict[str, str]:
-        return {
-            **dict.fromkeys(("HOME", "TMPDIR"), str(home)),
-            "PYTHONPATH": f"{home}/site",
-            "PYTHONUNBUFFERED": "1",
-            "WHEELFORGE_FEATURES": json.dumps(test.features),
-        }
-
-    if isinstance(place, Device):
-        python = provisioner.target_python(test.python, toolchain, target)
-        home = install_python(place, python, android_launcher(target, toolchain, provisioner))
-        return run_on_device(place, home, folder, arguments, environ, log, test.timeout)
-    interpreter = target_interpreter(target, toolchain, test.python, place, provisioner)
-    command, env = [*interpreter.command, *arguments], {**interpreter.environ, **environ(folder)}
-    return run(command, cwd=folder / "test", env=env, log=log, timeout=test.timeout)
-
-
-def _install(test: SmokeTest, site: Path, provisioner: Provisioner) -> list[InstalledModules]:
-    site.mkdir()
-    python = provisioner.build_python(test.toolchain)
-    for wheel in test.companions:
-        install_wheel(wheel, site)
-    contents = [install_wheel(wheel, site) for wheel in test.wheels]
-    contents += [install_tree(tree, site) for tree in test.trees]
-    for archive in test.test_archives:
-        unpack(archive, unpacked := site.with_name("tests"), strip=0)
-        shutil.copytree(unpacked, site, dirs_exist_ok=True)
-        shutil.rmtree(unpacked)
-    requirements = list(test.requirements)
-    if test.with_dependencies:
-        requirements += unmet_dependencies(site, test.target)
-    if requirements:
-        try:
-            install_requirements(
-                requirements,
-                site,
-                test.target,
-                provisioner.fetcher,
-                python=python,
-                glibc=test.toolchain.abi.glibc,
-                folders=test.wheel_folders,
-            )
-        except UnsatisfiableError as error:
+def trace_script(
+    test: SmokeTest, root: Root | None, provisioner: Provisioner, log: Path
+) -> tuple[Verdict, UsedFiles]:
+    """Run only the script, under qemu, and learn which files it uses by any means."""
+    with _staging_folder(provisioner) as folder:
+        verdict, trace = _run(replace(test, import_all=False), root, folder, provisioner, log)
+        if trace.problem:
             raise NoRunnerError(
-                f"no index has all that it needs on {test.target.label} "
-                f"({', '.join(requirements)})",
-                "Build the missing packages into the same folder.",
-                detail=error.detail,
-            ) from error
-    # Compiling to bytecode is many times quicker outside the emulator.
-    # The hash stays valid when a copy to a device changes the files' dates.
-    options = ["-qq", "--invalidation-mode=unchecked-hash", "-x", "/tests/"]
-    run([python, "-m", "compileall", *options, site], check=False)
-    return contents
+                f"the files that a run opens cannot be seen here: {trace.problem}",
+                "Use an x86-64 Linux machine or container that allows seccomp filters.",
+            )
+        opened, checked = _existing(trace.opened), _existing(trace.checked)
+        files = {path for path in opened if not path.is_dir()}
+        sources = {Path(_CACHED_BYTECODE.sub(r"\1.py", str(path))) for path in files}
+        files |= set(filter(Path.exists, sources))
+    read = {
+        name
+        for name in _below(folder / "site", files)
+        if not _CACHED_BYTECODE.search(name) or any((tree / name).exists() for tree in test.trees)
+    }
+    looked_at = _below(folder / "site", (opened | checked) - files) - {"."}
+    python = runtime_of(test, provisioner)
+    places = (python.home, *python.library_dirs, *python.path)
+    of_python = {place / name for place in places for name in _below(place.resolve(), files)}
+    return verdict, UsedFiles(frozenset(read), frozenset(looked_at), frozenset(of_python))
+
+
+def start_python(test: SmokeTest, place: Place, provisioner: Provisioner) -> str:
+    """Describes the Python that started. Raises `NoRunnerError` if it did not."""
+    with _staging_folder(provisioner) as folder:
+        script = folder / "version.py"
+        script.write_text("import sys\nprint('Python', sys.version.split()[0])\n", encoding="ascii")
+        verdict, _ = _run(replace(test, script=script), place, folder, provisioner, None)
+    if verdict.status != "passed":
+        raise NoRunnerError(verdict.reason.rstrip("."), verdict.remedy, detail=verdict.output)
+    return f"{verdict.output.strip().splitlines()[-1]}, {verdict.runner}"
+
+
+def _run(
+    test: SmokeTest, place: Place, folder: Path, provisioner: Provisioner, log: Path | None
+) -> tuple[Verdict, Trace]:
+    with contextlib.ExitStack() as stack:
+        session: Session
+        if isinstance(place, Device):
+            session = stack.enter_context(DeviceSession(test, place, folder, provisioner))
+        else:
+            session = EmulatedSession(test, place, folder, provisioner)
+        inventory, emulated = stage(test, folder, provisioner), not isinstance(place, Device)
+        verdict = Examination(test, inventory, session, folder, log, emulated=emulated).verdict()
+        if test.output and verdict.status == "passed":
+            session.fetch_output()
+            shutil.copytree(folder / "output", test.output, dirs_exist_ok=True)
+    if problem := session.trace.problem:
+        warning = f"the test could see the build machine's files, since {problem}"
+        runner = f"{verdict.runner}, not isolated"
+        return replace(verdict, runner=runner, warnings=[warning, *verdict.warnings]), session.trace
+    return replace(verdict, isolated=True), session.trace
+
+
+@contextlib.contextmanager
+def _staging_folder(provisioner: Provisioner) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=provisioner.store.folder("tmp")) as temporary:
+        yield Path(temporary).resolve()
+
+
+def _existing(paths: set[str]) -> set[Path]:
+    return set(filter(Path.exists, map(Path, paths)))
+
+
+def _below(folder: Path, paths: set[Path]) -> set[str]:
+    return {str(path.relative_to(folder)) for path in paths if path.is_relative_to(folder)}

@@ -76,7 +76,7 @@ def run_wheels(
             test, provisioner = prepare_smoke_test(target, options, catalog, store, about, device)
             test = replace(test, wheels=[wheel], companions=others)
             test = _with_extras(_with_script(test, names[wheel], extras.script, catalog), extras)
-            test = _on_cpu(test, extras.cpu) if extras.cpu else test
+            test = replace(test, cpu=extras.cpu)
             root = device or find_root(target, options.settings, provisioner)
             log = store.folder("logs") / f"{wheel.stem}.test.log"
             log.write_text("")
@@ -111,12 +111,6 @@ def prepare_smoke_test(
     return SmokeTest(target, planner.toolchain, python, wheels=()), Provisioner(
         fetcher, ndk, reporter
     )
-
-
-def _on_cpu(test: SmokeTest, cpu: str) -> SmokeTest:
-    tools = test.toolchain.abi
-    tools = tools.model_copy(update={"emulator": tools.emulator.model_copy(update={"cpu": cpu})})
-    return replace(test, toolchain=replace(test.toolchain, abi=tools))
 
 
 def _read_name(wheel: Path) -> WheelName:

@@ -1,0 +1,96 @@
+"""Names the cause of an error that the target's Python raised, and what to do about it."""
+
+from __future__ import annotations
+
+import re
+import sys
+from dataclasses import dataclass
+
+from wheelforge.audit.bionic import PUBLIC
+from wheelforge.plan.spec import BuildSpec
+from wheelforge.runners.case import SmokeTest
+
+_ABSENT_MODULE = re.compile(r"No module named '([\w.]+)'")
+_ABSENT_LIBRARY = re.compile(
+    r'library "([^"]+)" not found|([^\s:]+): cannot open shared object file'
+)
+_ABSENT_FILE = re.compile(r"No such file or directory: (?:\w*Path\()?b?'([^']+)'")
+_BUILT_WITH_LIBRARIES = ("_bz2", "_lzma", "_sqlite3", "_ssl")
+
+# What every device has, and an emulated one may lack.
+_UTILITIES = "sh|cat|chmod|cp|date|echo|env|grep|id|ls|mkdir|mv|nproc|ps|rm|sed|sleep|true|uname"
+_ON_EVERY_DEVICE = {
+    "android": re.compile(rf"/(system|apex|vendor)/.*|{_UTILITIES}|getprop|logcat"),
+    "linux": re.compile(rf"((/usr)?/s?bin/)?({_UTILITIES}|awk|bash|getconf|ldconfig|ldd|lscpu)"),
+}
+
+
+@dataclass(frozen=True)
+class Cause:
+    text: str
+    remedy: str
+    blames_runner: bool = False  # a real device has what was missing here
+
+
+def explain(error: str, test: SmokeTest, *, emulated: bool) -> Cause | None:
+    """For errors that come from what the target lacks. `error` holds the messages of the
+    exception and of those that caused it."""
+    if "No time zone found with key" in error:
+        return Cause(
+            "it needs the time zone database, which Python on Android does not have"
+            if test.target.os == "android"
+            else "it names a time zone that the target does not have",
+            "Add tzdata to the requirements.",
+        )
+    if found := _ABSENT_LIBRARY.search(error):
+        return _absent_library(found[1] or found[2], test, emulated)
+    if found := _ABSENT_FILE.search(error):
+        return _absent_file(found[1], test, emulated)
+    names = _ABSENT_MODULE.findall(error)
+    return absent_standard_module(names[-1], test) if names else None
+
+
+def absent_standard_module(name: str, test: SmokeTest) -> Cause | None:
+    if name.partition(".")[0] not in sys.stdlib_module_names or test.runtime:
+        return None
+    if name in _BUILT_WITH_LIBRARIES and isinstance(test.python, BuildSpec):
+        return Cause(
+            f"it imports {name[1:]}, which the Python built from source lacks",
+            "Choose a complete one with --target-python.",
+            blames_runner=True,
+        )
+    system = f"Python {test.target.python} on {test.target.os.title()}"
+    return Cause(
+        f"it imports {name.lstrip('_')}, a standard module that {system} does not have",
+        "Use a release that does without it, or patch the import out in a recipe.",
+    )
+
+
+def _absent_library(name: str, test: SmokeTest, emulated: bool) -> Cause:
+    if emulated and test.target.os == "android" and PUBLIC.get(name, 99) <= (test.target.api or 0):
+        return Cause(
+            f"it needs {name}, which every device has and this Android root lacks",
+            "Pass --android-root an SDK system image, or run `wheelforge test --device`.",
+            blames_runner=True,
+        )
+    return Cause(
+        f"it needs {name}, which neither the target nor the wheel has",
+        "Build it with a recipe that puts the library in the wheel.",
+    )
+
+
+def _absent_file(path: str, test: SmokeTest, emulated: bool) -> Cause | None:
+    if emulated and _ON_EVERY_DEVICE[test.target.os].fullmatch(path):
+        return Cause(
+            f"it needs {path}, which a device has and the emulated system lacks",
+            "Run `wheelforge test --device`."
+            if test.target.os == "android"
+            else "Run it on the device itself.",
+            blames_runner=True,
+        )
+    if "/site/" in path:
+        return Cause(
+            f"it reads {path.partition('/site/')[2]}, which is not installed",
+            "If trimming removed the file, name it with --keep. Otherwise the package omits it.",
+        )
+    return None

@@ -1,0 +1,177 @@
+"""Runs a staged test, as many times as it takes to know whether a module is at fault."""
+
+from __future__ import annotations
+
+import signal
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from wheelforge.runners.attempt import Attempt, attempt
+from wheelforge.runners.case import SmokeTest, Verdict
+from wheelforge.runners.causes import Cause, explain
+from wheelforge.runners.failures import ImportFailure, Judge
+from wheelforge.runners.modules import Inventory, Module, is_within
+from wheelforge.runners.roots import NoRunnerError
+from wheelforge.runners.session import Session
+
+_LINES_SHOWN, _NAMES_SHOWN = 30, 3
+
+
+class Examination:
+    def __init__(
+        self,
+        test: SmokeTest,
+        inventory: Inventory,
+        session: Session,
+        folder: Path,
+        log: Path | None,
+        *,
+        emulated: bool,
+    ) -> None:
+        self._test, self._inventory, self._session = test, inventory, session
+        self._folder, self._log, self._emulated = folder, log, emulated
+        self._judge = Judge(test, inventory, folder / "site", emulated=emulated)
+        self._modules = {module.name: module for module in inventory.modules}
+        self._working: set[str] = set()
+        self._failures: dict[str, ImportFailure] = {}
+        self._excused: dict[str, str] = {}
+
+    def verdict(self) -> Verdict:
+        """Raises `NoRunnerError` if the fault lies with the emulated system."""
+        first = attempt(self._test, self._inventory.modules, self._session, self._folder, self._log)
+        if first.ending and not first.tried:
+            return self._script_failed(first)
+        if failed := self._finish_imports(first) or self._judge_failures():
+            return failed
+        return Verdict(
+            "passed",
+            self._session.runner,
+            output=first.output,
+            latencies=first.latencies,
+            imported=len(self._working),
+            skipped={**self._inventory.skipped, **self._excused},
+            warnings=self._warnings(),
+        )
+
+    def _import(self, modules: Sequence[Module]) -> Attempt:
+        imports_only = replace(self._test, script=None, pytest=None)
+        return attempt(imports_only, modules, self._session, self._folder, self._log)
+
+    def _finish_imports(self, made: Attempt) -> Verdict | None:
+        """Go on past a module that ended the process, if it does not do so on its own."""
+        pending = self._inventory.modules
+        while True:
+            self._failures |= made.failures
+            self._working |= set(made.tried) - set(made.failures)
+            if not (name := made.fatal_import):
+                return self._crashed("Python", made) if made.ending else None
+            module = self._modules[name]
+            alone = made if made.timed_out or made.tried == [name] else self._import([module])
+            if alone.ending and (
+                alone.signal or alone.timed_out or module.is_extension or module.is_main
+            ):
+                return self._crashed(f"Importing {name.lstrip('.')}, Python", alone)
+            self._failures |= alone.failures
+            if alone.ending:
+                self._excused[name] = "being a program, which runs when imported"
+            if alone.ending or alone.failures:
+                self._working.remove(name)
+            gone = (*self._failures, *self._excused)
+            pending = [
+                each
+                for each in pending[pending.index(module) + 1 :]
+                if each.is_extension or not any(is_within(each.name, other) for other in gone)
+            ]
+            if not pending:
+                return None
+            made = self._import(pending)
+
+    def _judge_failures(self) -> Verdict | None:
+        """A module may fail only because of what was imported before it, so it is tried alone."""
+        for name, failure in self._failures.items():
+            module = self._modules[name]
+            excuse = self._judge.excuse(module, failure, self._working)
+            if not excuse and (self._test.script or module != self._inventory.modules[0]):
+                alone = self._import([module])
+                if not (alone.ending or alone.failures):
+                    self._working.add(name)
+                    continue
+                failure = alone.failures.get(name, failure)
+                excuse = self._judge.excuse(module, failure, self._working)
+            if not excuse:
+                return self._import_failed(module, failure)
+            self._excused[name] = excuse
+        return None
+
+    def _import_failed(self, module: Module, failure: ImportFailure) -> Verdict:
+        cause, name = self._judge.cause(failure), module.name.lstrip(".")
+        detail = self._judge.traceback(failure)
+        _raise_if_not_run(cause, detail)
+        if self._test.trees and not module.is_main:
+            way_out = f"If the app never imports it, pass --drop {module.file}."
+        else:
+            way_out = (
+                f"If {name} works only inside an app, or is never used, name it in the recipe's "
+                f"test.exempt, or run `wheelforge test --exempt {name}`."
+            )
+        remedy = f"{cause.remedy} {way_out}".strip()
+        reason = f"{name} cannot be imported: {cause.text}."
+        return Verdict("failed", self._session.runner, reason, remedy, detail)
+
+    def _script_failed(self, made: Attempt) -> Verdict:
+        detail = _tail(made.output)
+        if not made.version and not made.timed_out and not self._test.runtime:
+            raise NoRunnerError(
+                f"the target's Python does not start ({self._session.runner})",
+                "Check --target-python, --cpu and --android-root. `wheelforge doctor` tries them.",
+                detail=detail,
+            )
+        if made.signal or made.timed_out or self._test.pytest is not None:
+            return self._crashed("Python", made)
+        # Only the exception that ended the script counts, not one that it printed on the way.
+        last = made.output.rpartition("Traceback (most recent call last):")[2]
+        if not (cause := explain(last, self._test, emulated=self._emulated)):
+            return self._crashed("Python", made)
+        _raise_if_not_run(cause, detail)
+        reason = f"Python {made.ending}: {cause.text}."
+        return Verdict("failed", self._session.runner, reason, cause.remedy, detail)
+
+    def _crashed(self, subject: str, made: Attempt) -> Verdict:
+        remedy = ""
+        if made.signal == signal.SIGILL:
+            remedy = (
+                "The code may use an instruction that this CPU lacks. Build it without -march "
+                "or -mcpu; or, if it is meant for newer CPUs, run `wheelforge test --cpu MODEL`."
+            )
+        elif made.timed_out:
+            remedy = (
+                "Allow more time with the recipe's test.timeout, or `wheelforge test --timeout`."
+            )
+        detail = _tail(made.output + made.import_output)
+        return Verdict("failed", self._session.runner, f"{subject} {made.ending}.", remedy, detail)
+
+    def _warnings(self) -> list[str]:
+        by_excuse = defaultdict(list)
+        for name, excuse in self._excused.items():
+            by_excuse[excuse].append(name)
+        exempt = [name for name in self._test.exempt if name in self._inventory.skipped]
+        return [
+            *(f"{name} is exempt from the test: {self._test.exempt[name]}" for name in exempt),
+            *(f"{_some(names)} cannot be imported, {why}" for why, names in by_excuse.items()),
+        ]
+
+
+def _raise_if_not_run(cause: Cause, detail: str) -> None:
+    if cause.blames_runner:
+        raise NoRunnerError(cause.text, cause.remedy, detail=detail)
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more
+
+
+def _tail(output: str) -> str:
+    return "\n".join(output.splitlines()[-_LINES_SHOWN:])

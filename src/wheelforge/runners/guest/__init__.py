@@ -1,0 +1,1 @@
+"""What runs on the target. It imports nothing of wheelforge, and must run on Python 3.10."""

@@ -1,0 +1,46 @@
+"""What every ARM Linux system has, made of the toolchain's pinned packages."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+_SONAME = re.compile(r"lib(.+)\.so\.\d+")
+_LIBRARY_FOLDERS = ("lib", "lib64", "usr/lib", "usr/lib64")
+
+
+def lay_out_linux_root(root: Path, sysroot: Path, data: Path) -> list[Path]:
+    """Link to the sysroot's libraries, and to the time zones and certificates of the conda
+    environment `data`. Returns what the links lead to."""
+    links = {name: sysroot / name for name in _LIBRARY_FOLDERS}
+    links["usr/share/zoneinfo"] = data / "share/zoneinfo"
+    links["etc/localtime"] = data / "share/zoneinfo/UTC"
+    for name in ("etc/ssl/certs/ca-certificates.crt", "usr/lib/ssl/cert.pem", "etc/ssl/cert.pem"):
+        links[name] = data / "ssl/cacert.pem"
+    for name, source in links.items():
+        # Nothing may be made inside the sysroot, through a link to it.
+        if source.exists() and not (root / name).parent.resolve().is_relative_to(sysroot.resolve()):
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).symlink_to(source)
+    user, group = os.getuid(), os.getgid()
+    texts = {
+        "passwd": f"user:x:{user}:{group}::{root.parent}:/bin/sh\n",
+        "group": f"user:x:{group}:\n",
+        "hosts": "127.0.0.1 localhost\n::1 localhost\n",
+        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+        "os-release": 'NAME="Linux"\nID=linux\nPRETTY_NAME="Linux"\n',
+        "timezone": "Etc/UTC\n",
+    }
+    (root / "etc").mkdir(parents=True, exist_ok=True)
+    for name, text in texts.items():
+        (root / "etc" / name).write_text(text, encoding="utf-8")
+    return [sysroot, *links.values()]
+
+
+def sonames(root: Path, others: Iterable[Path]) -> dict[str, str]:
+    """What ldconfig would list: "m" gives "libm.so.6"."""
+    folders = [*others, *(root / name for name in _LIBRARY_FOLDERS)]
+    names = (file.name for folder in folders for file in sorted(folder.glob("lib*.so.*")))
+    return {found[1]: found[0] for found in map(_SONAME.fullmatch, names) if found}

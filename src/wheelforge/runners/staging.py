@@ -1,0 +1,100 @@
+"""Puts all that a test needs in one folder, which may then move to another machine."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from wheelforge.buildenv.provision import Provisioner
+from wheelforge.buildenv.uv import UnsatisfiableError
+from wheelforge.core.errors import InputError
+from wheelforge.formats.archive import unpack
+from wheelforge.runners.case import SmokeTest
+from wheelforge.runners.modules import Inventory, take_inventory
+from wheelforge.runners.qemu import GUEST
+from wheelforge.runners.roots import NoRunnerError
+from wheelforge.runners.site import (
+    Owned,
+    install_requirements,
+    install_tree,
+    install_wheel,
+    unmet_dependencies,
+)
+from wheelforge.system.process import run
+
+
+def stage(test: SmokeTest, folder: Path, provisioner: Provisioner) -> Inventory:
+    """Returns the modules to import."""
+    for name in ("site", "test", "output", "harness"):
+        (folder / name).mkdir()
+    _copy_beside_script(test, folder / "test")
+    for name in ("harness.py", "imports.py"):
+        shutil.copy(GUEST / name, folder / "harness")
+    owned = _install(test, folder / "site", provisioner)
+    _compile(test, folder / "site", provisioner)
+    return take_inventory(
+        owned if test.import_all else {}, folder / "site", test.target, test.exempt
+    )
+
+
+def _copy_beside_script(test: SmokeTest, folder: Path) -> None:
+    sources: dict[str, Path] = {}
+    for file in filter(None, (test.script, *test.files)):
+        name = file.name if file.name not in ("", "..") else file.resolve().name
+        if not sources.setdefault(name, file).samefile(file):
+            raise InputError(
+                f"{sources[name]} and {file} would both be named {name} beside the script.",
+                "Rename one, or name the folders that hold them.",
+            )
+    for name, file in sources.items():
+        if file.is_dir():
+            shutil.copytree(file, folder / name, ignore_dangling_symlinks=True)
+        else:
+            shutil.copy(file, folder / name)
+
+
+def _install(test: SmokeTest, site: Path, provisioner: Provisioner) -> Owned:
+    python = provisioner.build_python(test.toolchain)
+    for wheel in test.companions:
+        install_wheel(wheel, site)
+    owned: Owned = {}
+    for wheel in test.wheels:
+        owned |= install_wheel(wheel, site)
+    for tree in test.trees:
+        owned |= install_tree(tree, site)
+    for archive in test.test_archives:
+        unpack(archive, unpacked := site.with_name("tests"), strip=0)
+        shutil.copytree(unpacked, site, dirs_exist_ok=True)
+        shutil.rmtree(unpacked)
+    requirements = list(test.requirements)
+    if test.with_dependencies:
+        requirements += unmet_dependencies(site, test.target)
+    if requirements:
+        try:
+            install_requirements(
+                requirements,
+                site,
+                test.target,
+                provisioner.fetcher,
+                python=python,
+                glibc=test.toolchain.abi.glibc,
+                folders=test.wheel_folders,
+            )
+        except UnsatisfiableError as error:
+            raise NoRunnerError(
+                f"no index has all that it needs on {test.target.label} "
+                f"({', '.join(requirements)})",
+                "Build the missing packages into the same folder.",
+                detail=error.detail,
+            ) from error
+    return owned
+
+
+def _compile(test: SmokeTest, site: Path, provisioner: Provisioner) -> None:
+    """Compiling to bytecode is many times quicker outside the emulator."""
+    if any(any(tree.rglob("*.pyc")) for tree in test.trees) or not any(site.iterdir()):
+        return  # a tree that ships bytecode is tested with it
+    # The hash stays valid when a copy to a device changes the files' dates.
+    options = ["-qq", "--invalidation-mode=unchecked-hash", "-x", "/tests/"]
+    python = provisioner.build_python(test.toolchain)
+    run([python, "-I", "-m", "compileall", *options, "site"], cwd=site.parent, check=False)
