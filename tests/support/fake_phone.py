@@ -18,6 +18,9 @@ if arguments == ["shell", "getprop"]:
     print({properties!r})
 elif arguments[0] == "push":
     shutil.copytree(*arguments[1:])
+elif arguments[0] == "pull":
+    source, folder = arguments[1:]
+    shutil.copytree(source, f"{{folder}}/{{os.path.basename(source)}}", dirs_exist_ok=True)
 else:
     line = re.sub(r"(LD_LIBRARY_PATH=\\S+) (\\S+) (?=\\S+/python )", {prefix!r}, arguments[1])
     sys.exit(subprocess.run(line, shell=True, env={{"PATH": "/usr/bin:/bin"}}).returncode)

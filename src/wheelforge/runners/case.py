@@ -39,6 +39,7 @@ class SmokeTest:
     pytest: Sequence[str] | None = None  # its arguments
     test_archives: Sequence[Path] = ()  # the tests that were split out of the wheels
     import_all: bool = True
+    compile: bool = True  # False if the trees bring their bytecode
     exempt: Mapping[str, str] = field(default_factory=dict)  # modules not to import, and why
     published: Collection[str] = ()  # the trees' distributions that came unchanged from an index
     cpu: str | None = None  # qemu's model; by default, the lowest that the target allows
@@ -68,3 +69,4 @@ class UsedFiles:
     site: frozenset[str]  # opened; relative to the site
     checked: frozenset[str]  # the site's files and folders that were only looked at or listed
     python: frozenset[Path]  # opened, of the target's Python
+    sources: frozenset[str]  # those of `site` and `python` whose .py file was itself opened

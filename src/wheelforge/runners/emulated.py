@@ -77,7 +77,8 @@ class EmulatedSession:
         }
         (folder / "rules.json").write_text(json.dumps(rules), encoding="utf-8")
         supervisor = (tools, "-I", "-S", _SUPERVISOR, folder / "rules.json")
-        self._command = [*supervisor, *process_prefix(target), qemu, program, folder / HARNESS]
+        command = (*supervisor, *process_prefix(target), qemu, program, folder / HARNESS)
+        self._command = list(map(str, command))
 
     def start(self, log: Path | None) -> Completed:
         for name in ("report", "imports.log", "trace.json"):

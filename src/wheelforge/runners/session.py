@@ -44,7 +44,7 @@ def harness_environ(test: SmokeTest, home: PurePath, path: Sequence[object]) -> 
     return {
         "HOME": str(home),
         "TMPDIR": str(home),
-        "PYTHONPATH": ":".join(map(str, [home / "site", *path])),
+        "PYTHONPATH": ":".join(map(str, path)),
         "PYTHONUNBUFFERED": "1",
         "WHEELFORGE_FEATURES": json.dumps(test.features),
         "WHEELFORGE_OUTPUT": str(home / "output"),

@@ -14,7 +14,7 @@ from wheelforge.buildenv.provision import Provisioner
 from wheelforge.core.targets import Target
 from wheelforge.plan.settings import BuildSettings
 from wheelforge.runners.adb import Device
-from wheelforge.runners.case import SmokeTest, UsedFiles, Verdict
+from wheelforge.runners.case import Runtime, SmokeTest, UsedFiles, Verdict
 from wheelforge.runners.device import DeviceSession, check_device
 from wheelforge.runners.emulated import EmulatedSession, runtime_of
 from wheelforge.runners.examination import Examination
@@ -23,8 +23,15 @@ from wheelforge.runners.session import Session, Trace
 from wheelforge.runners.staging import stage
 
 __all__ = [
-    *("Place", "Runtime", "SmokeTest", "UsedFiles", "Verdict"),
-    *("find_place", "run_smoke_test", "start_python", "trace_script"),
+    "Place",
+    "Runtime",
+    "SmokeTest",
+    "UsedFiles",
+    "Verdict",
+    "find_place",
+    "run_smoke_test",
+    "start_python",
+    "trace_script",
 ]
 
 Place = Root | Device | None  # None: under qemu, on the Linux toolchain's libraries
@@ -62,6 +69,7 @@ def trace_script(
             )
         opened, checked = _existing(trace.opened), _existing(trace.checked)
         files = {path for path in opened if not path.is_dir()}
+        as_text = {path for path in files if path.suffix == ".py"}
         sources = {Path(_CACHED_BYTECODE.sub(r"\1.py", str(path))) for path in files}
         files |= set(filter(Path.exists, sources))
     read = {
@@ -72,8 +80,12 @@ def trace_script(
     looked_at = _below(folder / "site", (opened | checked) - files) - {"."}
     python = runtime_of(test, provisioner)
     places = (python.home, *python.library_dirs, *python.path)
-    of_python = {place / name for place in places for name in _below(place.resolve(), files)}
-    return verdict, UsedFiles(frozenset(read), frozenset(looked_at), frozenset(of_python))
+
+    def of_python(paths: set[Path]) -> frozenset[Path]:
+        return frozenset(at / name for at in places for name in _below(at.resolve(), paths))
+
+    texts = frozenset({*_below(folder / "site", as_text), *map(str, of_python(as_text))})
+    return verdict, UsedFiles(frozenset(read), frozenset(looked_at), of_python(files), texts)
 
 
 def start_python(test: SmokeTest, place: Place, provisioner: Provisioner) -> str:

@@ -31,7 +31,8 @@ def stage(test: SmokeTest, folder: Path, provisioner: Provisioner) -> Inventory:
     for name in ("harness.py", "imports.py"):
         shutil.copy(GUEST / name, folder / "harness")
     owned = _install(test, folder / "site", provisioner)
-    _compile(test, folder / "site", provisioner)
+    if test.compile and any((folder / "site").iterdir()):
+        _compile(test, folder / "site", provisioner)
     return take_inventory(
         owned if test.import_all else {}, folder / "site", test.target, test.exempt
     )
@@ -92,8 +93,6 @@ def _install(test: SmokeTest, site: Path, provisioner: Provisioner) -> Owned:
 
 def _compile(test: SmokeTest, site: Path, provisioner: Provisioner) -> None:
     """Compiling to bytecode is many times quicker outside the emulator."""
-    if any(any(tree.rglob("*.pyc")) for tree in test.trees) or not any(site.iterdir()):
-        return  # a tree that ships bytecode is tested with it
     # The hash stays valid when a copy to a device changes the files' dates.
     options = ["-qq", "--invalidation-mode=unchecked-hash", "-x", "/tests/"]
     python = provisioner.build_python(test.toolchain)

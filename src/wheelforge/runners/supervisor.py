@@ -40,7 +40,7 @@ _KERNEL = ("/proc/", "/sys/", "/dev/")
 _SYS_SECCOMP, _SET_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 317, 1, 8, 32
 _RECEIVE, _SEND, _ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
 _NOTIFY, _ALLOW, _CONTINUE = 0x7FC00000, 0x7FFF0000, 1
-_NO_NEW_PRIVILEGES, _AT_FDCWD = 38, -100
+_SYS_PIDFD_OPEN, _NO_NEW_PRIVILEGES, _AT_FDCWD = 434, 38, -100
 _NOTICE = struct.Struct("=QIIiIQ6Q")
 
 
@@ -79,7 +79,7 @@ class Supervisor:
         self.problem = ""
 
     def serve(self, child: int) -> None:
-        ended = os.pidfd_open(child)
+        ended = ctypes.CDLL(None).syscall(_SYS_PIDFD_OPEN, child, 0)  # conda's Python lacks it
         while ended not in select.select([self._listener, ended], [], [])[0]:
             notice = bytearray(_NOTICE.size)
             with contextlib.suppress(FileNotFoundError):  # the caller died, or took a signal
@@ -118,7 +118,7 @@ class Supervisor:
             raise FileNotFoundError(path)
         with open(path, "rb") as file:
             request = bytearray(struct.pack("=QIIII", key, 0, file.fileno(), 0, os.O_CLOEXEC))
-            return fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, request)
+            return int(fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, request))
 
 
 def _path_of(pid: int, arguments: list[int], position: int) -> str:

@@ -38,6 +38,8 @@ def show_verdict(wheel: Path, verdict: Verdict, *, with_output: bool) -> None:
             print_line(line)
     runner = f" ({verdict.runner})" if verdict.runner else ""
     print_line(f"{wheel.name}: {verdict.status}{runner}")
+    for warning in verdict.warnings:
+        diagnostics().print(printable(f"warning: {warning}"), style="yellow")
     if verdict.latencies:
         times = ("first", "median", "spread")
         print_table(

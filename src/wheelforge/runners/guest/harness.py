@@ -101,6 +101,7 @@ def main() -> None:
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) not in theirs]
     report("started", sys.version.split()[0])
     site.addsitedir(f"{FOLDER}/site")
+    os.environ["PYTHONPATH"] = f"{os.environ['PYTHONPATH']}:{FOLDER}/site".lstrip(":")
     if plan["sonames"]:
         sys.meta_path.insert(0, LibraryCache(plan["sonames"]))
     # First, so that the script can watch a package's first import.
