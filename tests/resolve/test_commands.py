@@ -21,12 +21,12 @@ def test_plan_lists_the_tree_in_build_order(index, bare_wheelforge, tmp_path):
     assert packages[1]["cached"] is False and packages[1]["needed_by"] == ["app"]
 
 
-def test_a_named_recipe_is_planned_without_the_network_or_the_resolver(bare_wheelforge, tmp_path):
+def test_a_named_recipe_is_planned_without_the_network_or_its_libraries(bare_wheelforge, tmp_path):
     c_recipe(tmp_path / "recipes", "ours", requires=["lib"])
     env = {**NO_NETWORK, "PYTHONPROFILEIMPORTTIME": "1"}
     result = bare_wheelforge("plan", "ours", *LINUX, env=env)
     assert "was not resolved" in result.out
-    assert "wheelforge.request.planner" in result.err and "wheelforge.resolve" not in result.err
+    assert "wheelforge.resolve" in result.err and "urllib3" not in result.err
 
 
 def test_build_refuses_an_unavailable_package_before_compiling(index, bare_wheelforge, tmp_path):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import struct
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from wheelforge.catalog.toolchains import CondaEnv
@@ -18,6 +17,7 @@ from wheelforge.store.store import Facts
 from wheelforge.system import http
 from wheelforge.system.atomic import remove, write_text
 from wheelforge.system.machine import CONDA_VIRTUAL_PACKAGES, require_build_machine
+from wheelforge.system.workers import Workers
 
 _DOWNLOADS_AT_ONCE = 6
 
@@ -45,11 +45,8 @@ def download_conda_env(env: CondaEnv, fetcher: Fetcher, reporter: Reporter) -> l
         name = file.rpartition("/")[2]
         return fetch_file(fetcher, name, sha256, lambda: [f"{conda_channel()}/{file}"], reporter)
 
-    pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
-    try:
+    with Workers(_DOWNLOADS_AT_ONCE) as pool:
         return list(pool.map(download, env.pins or solve_conda_env(env, fetcher)))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def solve_conda_env(env: CondaEnv, fetcher: Fetcher) -> list[tuple[str, str]]:

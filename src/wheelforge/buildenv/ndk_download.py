@@ -13,7 +13,7 @@ from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
 from wheelforge.store.folders import ensure_folder
 from wheelforge.system import http
-from wheelforge.system.process import raise_if_stopping
+from wheelforge.system.workers import raise_if_stopping
 
 LICENCE_URL = "https://developer.android.com/studio/terms"
 _PIN_REMEDY = "Correct the NDK's pin in toolchain.toml, or name an installed NDK with --ndk."

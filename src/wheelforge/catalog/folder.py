@@ -37,6 +37,7 @@ def read_folder(folder: Path, recipe: RecipeFile, objects: Path | None) -> Recip
     said = b"\n".join(
         [
             *((folder / name).read_bytes() for name in others if not name.endswith(".patch")),
+            *(pattern.encode() for pattern in recipe.package.license_files),
             *(each.build.model_dump_json(exclude_defaults=True).encode() for each in recipe.layers),
         ]
     )

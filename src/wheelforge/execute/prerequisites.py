@@ -19,6 +19,7 @@ from wheelforge.sources.fetcher import Fetcher
 from wheelforge.store.store import Store
 from wheelforge.system.http import Network
 from wheelforge.system.machine import require_build_machine
+from wheelforge.system.workers import Workers
 
 _SPECS_AT_ONCE = 4
 
@@ -89,9 +90,6 @@ def _check_android_roots(plan: Plan, settings: BuildSettings, provisioner: Provi
 def _fetch_all(
     specs: Sequence[BuildSpec], provisioner: Provisioner, *, keep_going: bool
 ) -> dict[str, WheelforgeError]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    from wheelforge.system.process import stopping_all
 
     failures: dict[str, WheelforgeError] = {}
 
@@ -103,14 +101,9 @@ def _fetch_all(
         except WheelforgeError as error:
             failures[spec.key] = error
 
-    with ThreadPoolExecutor(_SPECS_AT_ONCE) as pool:
-        try:
-            for step in (_fetch_sources, _install_tools):
-                list(pool.map(partial(attempt, step), specs))
-        except BaseException:
-            with stopping_all():
-                pool.shutdown(cancel_futures=True)
-            raise
+    with Workers(_SPECS_AT_ONCE) as pool:
+        for step in (_fetch_sources, _install_tools):
+            list(pool.map(partial(attempt, step), specs))
     return failures
 
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from wheelforge.core.errors import WheelforgeError
 from wheelforge.core.sizes import parse_size
 from wheelforge.plan.spec import BuildSpec
-from wheelforge.system.process import stopping_all
 from wheelforge.system.resources import Resources
+from wheelforge.system.workers import Workers
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ def schedule(
         keys = [*(each.key for each in spec.dependencies), *(after or {}).get(spec.key, ())]
         return all(key in done.results for key in keys)
 
-    def start_what_fits(pool: ThreadPoolExecutor) -> None:
+    def start_what_fits(pool: Workers) -> None:
         ready = list(filter(is_ready, waiting))
         for spec in ready:
             alone = len(ready) == 1 and not running
@@ -57,22 +57,17 @@ def schedule(
                 waiting.remove(spec)
                 running[pool.submit(work, spec, jobs)] = (spec, jobs)
 
-    with ThreadPoolExecutor(budget.cores) as pool:
-        try:
-            start_what_fits(pool)
-            while running:
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    spec, _ = running.pop(future)
-                    try:
-                        done.results[spec.key] = future.result()
-                    except WheelforgeError as error:
-                        done.failures[spec.key] = error
-                if keep_going or not done.failures:
-                    start_what_fits(pool)
-        except BaseException:
-            with stopping_all():
-                pool.shutdown(cancel_futures=True)
-            raise
+    with Workers(budget.cores) as pool:
+        start_what_fits(pool)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                spec, _ = running.pop(future)
+                try:
+                    done.results[spec.key] = future.result()
+                except WheelforgeError as error:
+                    done.failures[spec.key] = error
+            if keep_going or not done.failures:
+                start_what_fits(pool)
     return done
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +23,7 @@ from wheelforge.sources.registries import conda_channel, maven_repositories
 from wheelforge.store.store import Store
 from wheelforge.system import http
 from wheelforge.system.atomic import copy_file, write_text
-from wheelforge.system.process import stopping_all
+from wheelforge.system.workers import Workers
 
 _DOWNLOADS_AT_ONCE = 6
 # Marks the folder as no part of a local project's sources, and as not worth a backup.
@@ -67,13 +66,8 @@ def fetch(
         fetcher = fetcher_for(plan, options.settings, store)
         inputs = Inputs(plan, options, store)
         items = {item[1]: item for item in _items(inputs, lock, fetcher, reporter)}
-        with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
-            try:
-                files = list(pool.map(partial(_gather, folder), items.values()))
-            except BaseException:
-                with stopping_all():
-                    pool.shutdown(cancel_futures=True)
-                raise
+        with Workers(_DOWNLOADS_AT_ONCE) as pool:
+            files = list(pool.map(partial(_gather, folder), items.values()))
         files += _gather_ndk(lock, options, reporter)
     copy_file(path, folder / LOCK_NAME)
     return Gathered(path, is_new, folder, files)

@@ -37,6 +37,7 @@ class Wanted:
     specifier: SpecifierSet = field(default_factory=SpecifierSet)
     checkout: Snapshot | None = None
     sdist: IndexFile | None = None  # of a release that the recipe serves and does not name
+    implied: bool = False  # not asked for, but compiled against
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def plan_builds(
     recipes: list[Recipe] = []
     for target, packages in wanted.items():
         planner = TargetPlanner(target, choices, lookup, packages)
-        for package in packages:
+        for package in (each for each in packages if not each.implied):
             planner.plan(package.recipe)
         for spec in planner.specs.values():
             ordered.setdefault(spec.key, spec)
@@ -142,7 +143,9 @@ class TargetPlanner:
         body = evaluate(recipe.file, Case(target, version, features, checkout is not None))
         if wanted.sdist and not checkout:
             body = _with_sdist(recipe.name, body, wanted.sdist)
-        driver = self._choices.driver if recipe.name in self._wanted else None
+        driver = (
+            self._choices.driver if recipe.name in self._wanted and not wanted.implied else None
+        )
         if other_driver := driver not in (None, body.build.driver):
             body = _with_driver(recipe.name, body, driver)
         self._refuse_unsupported(recipe.name, body)
@@ -242,9 +245,6 @@ def _choose_version(wanted: Wanted) -> str:
     for version in (recipe.default_version, *recipe.versions):
         if wanted.specifier.contains(version, prereleases=True):
             return version
-    exact = list({each.version for each in wanted.specifier if each.operator == "=="})
-    if wanted.checkout and len(exact) == 1 and "*" not in exact[0]:
-        return exact[0]
     raise InputError(
         f"The recipe of {recipe.name} has no version that matches '{wanted.specifier}'.",
         f"Choose one of {', '.join(recipe.versions)}; or pass that version's sources with "

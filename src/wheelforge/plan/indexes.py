@@ -37,3 +37,12 @@ class PackageIndexes:
     find_links: Sequence[str] = ()
     no_index: bool = False
     only: Sequence[Pin] | None = None  # under a lock, all that an installer may be given
+
+    def joined(self, other: PackageIndexes) -> PackageIndexes:
+        """As in pip, a requirements file's main index wins, and its other places add up."""
+        return PackageIndexes(
+            other.index or self.index,
+            [*self.extra_indexes, *other.extra_indexes],
+            [*self.find_links, *other.find_links],
+            self.no_index or other.no_index,
+        )

@@ -27,7 +27,7 @@ class Plan:
     after: Mapping[str, Sequence[str]] = field(default_factory=dict)  # keys that a test waits for
     trees: Mapping[Target, Sequence[ResolvedPackage]] = field(default_factory=dict)  # if resolved
     indexes: PackageIndexes = field(default_factory=PackageIndexes)
-    interpreters: Mapping[Target, PlannedPython] = field(default_factory=dict)  # of each tree
+    interpreters: Mapping[Target, PlannedPython] = field(default_factory=dict)
 
     def spec_of(self, name: str, target: Target) -> BuildSpec | None:
         wheels = (spec for spec in self.specs if not spec.is_library)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wheelforge.catalog.bundled import bundled
@@ -11,6 +11,7 @@ from wheelforge.catalog.config import find_config
 from wheelforge.catalog.schema import Driver, Profile
 from wheelforge.core.errors import InputError
 from wheelforge.core.targets import ABIS, DEFAULT_API, DEFAULT_PYTHON, Target, make_target
+from wheelforge.plan.indexes import PackageIndexes
 from wheelforge.plan.settings import BuildSettings
 
 LOCK_NAME = "wheelforge.lock"
@@ -50,6 +51,8 @@ class Options:
     downloads: Path | None = None
     offline: bool = False
     budget: str | None = None
+    indexes: PackageIndexes = field(default_factory=PackageIndexes)
+    cache: Path | None = None
     project: Path = Path()
 
     @property

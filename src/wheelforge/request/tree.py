@@ -1,170 +1,137 @@
-"""Plans whole dependency trees: resolves each target's, then plans what must be built."""
+"""Chooses, for each target, the version and the origin of every package of a request."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from wheelforge.catalog.lock import Lock
 from wheelforge.catalog.recipes import Catalog
-from wheelforge.core.errors import InputError, PrerequisiteError, UnsupportedError, suggest
+from wheelforge.core.errors import InputError, PrerequisiteError, suggest
 from wheelforge.core.events import Reporter
 from wheelforge.core.targets import Target
-from wheelforge.plan.graph import Choices, TargetPlanner, Wanted, plan_builds
-from wheelforge.plan.packages import ResolvedPackage
-from wheelforge.plan.plan import Plan, PlannedPython
+from wheelforge.plan.graph import Choices
+from wheelforge.plan.packages import Candidate, ResolvedPackage
 from wheelforge.request.options import Options
-from wheelforge.request.planner import Built, Named, text_has_extras
-from wheelforge.request.projects import recipe_from_sdist
-from wheelforge.request.roots import Root, Roots, applying, refuse_unhashed
+from wheelforge.request.roots import Roots, applying, refuse_unhashed
+from wheelforge.request.specs import Named
 from wheelforge.resolve.finder import CandidateFinder, ResolutionPolicy
 from wheelforge.resolve.needs import Need
 from wheelforge.resolve.published import Published
-from wheelforge.resolve.requirements import read_requirements, split_extras
+from wheelforge.resolve.requirements import read_requirements
 from wheelforge.resolve.solver import resolve
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.system import http
 
-_QUICK_DOWNLOAD = 5_000_000
+Requires = Mapping[tuple[str, Version], Sequence[str]]
 
 
-class TreePlanner:
+class TreeResolver:
     def __init__(
         self,
         options: Options,
+        named: Sequence[Named],
         catalog: Catalog,
         choices: Choices,
         lock: Lock | None,
         fetcher: Fetcher,
         reporter: Reporter,
     ) -> None:
-        self._options, self._catalog, self._choices = options, catalog, choices
-        self._store, self._reporter = fetcher.store, reporter
-        self._files = read_requirements(options.requirements)
-        self._fetcher = replace(fetcher, indexes=self._files.indexes)
-        self._published = Published(self._fetcher, reporter, lock)
-        self._named: dict[str, Wanted] = {}
-        self._roots = Roots(catalog, fetcher.store)
-        self._published.direct = self._roots.direct
-
-    def plan(self, named: Mapping[str, Named], built: Built, *, sketch: bool) -> Plan:
-        trees = self._resolve(named, built)
-        libraries = [w for w in self._named.values() if w.recipe.file.package.kind == "library"]
-        wanted = {
-            target: [*libraries, *filter(None, (self._wanted(each, sketch) for each in tree))]
-            for target, tree in trees.items()
-        }
-        specs = plan_builds(wanted, self._choices, self._catalog.get)
-        plan = Plan(list(trees), specs, trees=trees, indexes=self._fetcher.indexes)
-        return replace(plan, after=dict(_test_order(plan)), interpreters=self._interpreters(trees))
-
-    def _interpreters(self, targets: Iterable[Target]) -> dict[Target, PlannedPython]:
-        found = {}
-        for target in targets:
-            planner = TargetPlanner(target, self._choices, self._catalog.get)
-            with suppress(UnsupportedError):  # published wheels need none
-                found[target] = PlannedPython(planner.toolchain, planner.plan_python())
-        return found
-
-    def _resolve(
-        self, named: Mapping[str, Named], built: Built
-    ) -> dict[Target, list[ResolvedPackage]]:
-        files = self._files
-        roots = [root for text, spec in named.items() for root in self._named_root(text, spec)]
-        roots += map(self._roots.root_of, files.lines)
-        if not (roots or named):
-            listed = ", ".join(map(str, self._options.requirements))
+        self.named, self.catalog, self.reporter = named, catalog, reporter
+        files = self._files = read_requirements(options.requirements)
+        self.fetcher = replace(fetcher, indexes=fetcher.indexes.joined(files.indexes))
+        self.published = Published(self.fetcher, reporter, lock)
+        roots = Roots(catalog, fetcher.store)
+        self.published.direct = roots.direct
+        self._roots = [(each.need, each.marker) for each in named if not each.is_library]
+        self._roots += map(roots.root_of, files.lines)
+        if not (self._roots or named):
+            listed = ", ".join(map(str, options.requirements))
             raise InputError(f"There is no requirement in {listed}.", "Was it saved whole?")
-        constraints = list(map(self._roots.root_of, files.constraints))
-        omit = set(map(canonicalize_name, self._options.omitted))
-        policy = ResolutionPolicy(
-            self._catalog,
-            self._choices.features,
-            self._roots.local,
-            set(self._named),
-            files.pre or self._options.pre,
+        self._constraints = list(map(roots.root_of, files.constraints))
+        own = {each.recipe.name: each.recipe for each in named if each.recipe}
+        # Recipes that are merely named need no index, so what they require is left open.
+        self.is_whole = bool(options.requirements or options.deps) or any(
+            not each.recipe or each.need.extras for each in named
+        )
+        self._policy = ResolutionPolicy(
+            catalog,
+            choices.features,
+            {**own, **roots.local},
+            set(own),
+            files.pre or options.pre,
             files.no_binary,
             files.only_binary,
-            omit,
+            set(map(canonicalize_name, options.omitted)),
         )
-        trees = {}
-        for target in self._options.targets():
-            reporter = self._reporter.about(target.label)
-            finder = CandidateFinder(target, policy, self._published)
-            needs, limits = applying(roots, target), applying(constraints, target)
-            try:
-                with reporter.stage("resolve"):
-                    trees[target] = resolve(needs, limits, finder, reporter, built.get(target))
-            except http.UnreachableError as error:
-                raise self._with_near_misses(error, named.values()) from None
-            if files.require_hashes:
-                refuse_unhashed(trees[target], [*needs, *limits])
-        mentioned = {need.name for need, _ in roots} | _mentioned(trees.values())
-        for name in sorted(omit - mentioned) if not built else ():
-            self._reporter.warn(f"nothing requires {name}, so --omit {name} changes nothing")
+
+    def resolve(
+        self, targets: Sequence[Target], built: Mapping[Target, Requires]
+    ) -> dict[Target, list[ResolvedPackage]]:
+        """Unless the request `is_whole`, only the named packages and what they compile against."""
+        try:
+            if not self.is_whole:
+                return {target: self._compiled_part(target) for target in targets}
+            trees = {target: self._whole(target, built.get(target)) for target in targets}
+        except http.UnreachableError as error:
+            raise self._with_near_misses(error) from None
+        mentioned = {need.name for need, _ in self._roots} | _mentioned(trees.values())
+        for name in sorted(set(self._policy.omit) - mentioned) if not built else ():
+            self.reporter.warn(f"nothing requires {name}, so --omit {name} changes nothing")
         return trees
 
-    def _with_near_misses(
-        self, error: PrerequisiteError, named: Iterable[Named]
-    ) -> PrerequisiteError:
-        if name := next((each.name for each in named if isinstance(each, Requirement)), None):
+    def build_time_release(
+        self, name: str, target: Target, tree: Sequence[ResolvedPackage]
+    ) -> Candidate:
+        """Which release of `name` to compile against: the app's own, or one that it allows."""
+        finder = CandidateFinder(target, self._policy, self.published)
+        if own := next((each.chosen for each in tree if each.name == name), None):
+            return finder.best_release(name, SpecifierSet(f"=={own.version.public}"))
+        limits = applying(self._constraints, target)
+        for recipe in (recipe for recipe in self._policy.local.values() if not recipe.folder):
+            declared = self.published.recipe_requires(recipe, Version(recipe.default_version))
+            texts = (text for text in declared or () if _name_in(text) == name)
+            limits += applying(((Need.of(r), r.marker) for r in map(Requirement, texts)), target)
+        allowed = ",".join(str(need.specifier) for need in limits if need.name == name)
+        return finder.best_release(name, SpecifierSet(allowed))
+
+    def _whole(self, target: Target, built: Requires | None) -> list[ResolvedPackage]:
+        reporter = self.reporter.about(target.label)
+        needs, limits = applying(self._roots, target), applying(self._constraints, target)
+        with reporter.stage("resolve"):
+            finder = CandidateFinder(target, self._policy, self.published)
+            tree = resolve(needs, limits, finder, reporter, built)
+        if self._files.require_hashes:
+            refuse_unhashed(tree, [*needs, *limits])
+        return tree
+
+    def _compiled_part(self, target: Target) -> list[ResolvedPackage]:
+        needs = applying(self._roots, target)
+        policy = replace(self._policy, follow_requirements=False)
+        finder = CandidateFinder(target, policy, self.published)
+        tree = resolve(needs, [], finder, self.reporter.about(target.label))
+        if any(each.chosen.file and each.requires for each in tree):
+            # A release that its recipe does not name may not suit the defaults of the others.
+            names = {each.name for each in tree}
+            return [each for each in self._whole(target, None) if each.name in names]
+        return tree
+
+    def _with_near_misses(self, error: PrerequisiteError) -> PrerequisiteError:
+        if name := next((each.need.name for each in self.named if not each.recipe), None):
             error.message = f"There is no recipe for '{name}'. {error.message}"
-            error.remedy = f"{suggest(name, self._catalog.names)}\n{error.remedy}"
+            error.remedy = f"{suggest(name, self.catalog.names)}\n{error.remedy}"
         return error
 
-    def _named_root(self, text: str, spec: Named) -> Iterator[Root]:
-        if isinstance(spec, Requirement):
-            yield replace(Need.of(spec), from_source=True), spec.marker
-            return
-        recipe = spec.recipe
-        self._named[recipe.name] = spec
-        if not recipe.folder:
-            self._roots.local[recipe.name] = recipe
-            extras = split_extras(text)[1] if text_has_extras(text) else frozenset[str]()
-            yield Need(recipe.name, extras=extras), None
-        elif recipe.file.package.kind == "wheel":
-            requirement = Requirement(text)
-            yield replace(Need.of(requirement), name=recipe.name), requirement.marker
 
-    def _wanted(self, package: ResolvedPackage, sketch: bool) -> Wanted | None:
-        chosen = package.chosen
-        if chosen.recipe:
-            wanted = self._named.get(chosen.name) or Wanted(chosen.recipe)
-            sdist = chosen.file and self._published.hashed(chosen.file)
-            return replace(wanted, specifier=SpecifierSet(f"=={chosen.version}"), sdist=sdist)
-        if chosen.origin != "generic":
-            return None
-        file = chosen.file
-        assert file
-        at_hand = file.sha256 and self._store.has("downloads", file.sha256)
-        if sketch and not at_hand and (file.size or 0) > _QUICK_DOWNLOAD:
-            return None
-        recipe = recipe_from_sdist(
-            file, self._catalog, self._fetcher, self._reporter, chosen.cpu_minutes
-        )
-        return Wanted(recipe)
+def _name_in(requirement: str) -> str:
+    return canonicalize_name(re.split(r"[^\w.-]", requirement.strip())[0])
 
 
 def _mentioned(trees: Iterable[Sequence[ResolvedPackage]]) -> set[str]:
-    texts = (text for tree in trees for package in tree for text in package.declared or ())
-    return {canonicalize_name(re.split(r"[^\w.-]", text.strip())[0]) for text in texts}
-
-
-def _test_order(plan: Plan) -> Iterator[tuple[str, list[str]]]:
-    """A generic wheel is tested with its requirements, so those that are built come first."""
-    position = {spec.key: index for index, spec in enumerate(plan.specs)}
-    for target, tree in plan.trees.items():
-        below: dict[str, set[str]] = {}
-        for package in tree:
-            below[package.name] = set(package.requires).union(
-                *(below.get(name, ()) for name in package.requires)
-            )
-            if package.origin == "generic" and (spec := plan.spec_of(package.name, target)):
-                needed = filter(None, (plan.spec_of(name, target) for name in below[package.name]))
-                yield spec.key, [s.key for s in needed if position[s.key] < position[spec.key]]
+    return {_name_in(text) for tree in trees for each in tree for text in each.declared or ()}

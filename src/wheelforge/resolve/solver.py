@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +20,7 @@ from wheelforge.resolve.conflicts import explain_conflict
 from wheelforge.resolve.features import missing_features
 from wheelforge.resolve.finder import CandidateFinder
 from wheelforge.resolve.needs import Need
-from wheelforge.system.process import stopping_all
+from wheelforge.system.workers import Workers
 
 UNKNOWN_VERSION = Version("0")
 _REQUESTS_AT_ONCE = 8
@@ -36,13 +35,8 @@ def resolve(
     built: Mapping[tuple[str, Version], Sequence[str]] | None = None,
 ) -> list[ResolvedPackage]:
     """Dependencies first. `built` holds what wheels of our own turned out to require."""
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-        try:
-            return _Tree(roots, constraints, finder, built or {}, pool, reporter).resolve()
-        except BaseException:
-            with stopping_all():
-                pool.shutdown(cancel_futures=True)
-            raise
+    with Workers(_REQUESTS_AT_ONCE) as pool:
+        return _Tree(roots, constraints, finder, built or {}, pool, reporter).resolve()
 
 
 class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
@@ -52,7 +46,7 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
         constraints: Sequence[Need],
         finder: CandidateFinder,
         built: Mapping[tuple[str, Version], Sequence[str]],
-        pool: ThreadPoolExecutor,
+        pool: Workers,
         reporter: Reporter,
     ) -> None:
         self._finder, self._built, self._pool, self._reporter = finder, built, pool, reporter

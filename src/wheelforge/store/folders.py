@@ -9,7 +9,7 @@ from wheelforge.core.errors import PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.system.atomic import remove
 from wheelforge.system.disk import naming_a_full_disk
-from wheelforge.system.process import raise_if_stopping
+from wheelforge.system.workers import raise_if_stopping
 
 
 def ensure_folder(

@@ -19,8 +19,8 @@ from typing import Any, Literal
 from wheelforge.core.errors import PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file, hash_value
-from wheelforge.system.process import raise_if_stopping
 from wheelforge.system.remote import Remote, RemoteError
+from wheelforge.system.workers import raise_if_stopping
 
 Facts = dict[str, Any]
 

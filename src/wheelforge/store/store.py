@@ -18,7 +18,7 @@ from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
 from wheelforge.system.atomic import remove
 from wheelforge.system.disk import naming_a_full_disk
-from wheelforge.system.process import raise_if_stopping
+from wheelforge.system.workers import raise_if_stopping
 
 if TYPE_CHECKING:
     from wheelforge.store.shared import SharedCache

@@ -13,9 +13,9 @@ from urllib.parse import unquote, urlsplit
 from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.system.atomic import replacing
-from wheelforge.system.process import raise_if_stopping
 from wheelforge.system.urls import login_in, without_credentials
 from wheelforge.system.urls import redact as redact
+from wheelforge.system.workers import raise_if_stopping
 
 if TYPE_CHECKING:
     import requests

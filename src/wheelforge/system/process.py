@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 from wheelforge.core.errors import PrerequisiteError, WorkError
+from wheelforge.system.workers import raise_if_stopping, stopped_by
 
 Command = Sequence[str | Path]
 
@@ -31,9 +32,6 @@ _GRACE_SECONDS = 2.0
 
 # Kills its group if wheelforge dies without a chance to, which closes the pipe it reads.
 _WATCHDOG = "trap '' TERM HUP; read -r _; kill -TERM 0; sleep 2; kill -KILL 0"
-
-_running: set[int] = set()
-_stopping = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -96,24 +94,6 @@ def run(
     return result
 
 
-@contextlib.contextmanager
-def stopping_all() -> Iterator[None]:
-    """End the programs of every thread, and start no more until the block ends. For Ctrl-C."""
-    _stopping.set()
-    try:
-        for group in list(_running):
-            _terminate(group)
-        yield
-    finally:
-        _stopping.clear()
-
-
-def raise_if_stopping() -> None:
-    """Ctrl-C reaches only the main thread; the others ask here."""
-    if _stopping.is_set():
-        raise KeyboardInterrupt
-
-
 def start_detached(command: Command, output: IO[bytes]) -> int:
     """Start a program that outlives this one and its terminal. Returns its process group."""
     report = '"$@"; echo "Exit status: $?"'
@@ -172,11 +152,10 @@ def _process_group() -> Iterator[int]:
         env=clean_environment(),
         process_group=0,
     ) as leader:
-        _running.add(leader.pid)
         try:
-            yield leader.pid
+            with stopped_by(lambda: _terminate(leader.pid)):
+                yield leader.pid
         finally:
-            _running.discard(leader.pid)
             _signal(leader.pid, signal.SIGKILL)
 
 

@@ -9,7 +9,7 @@ from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import MaxRetryError, ProtocolError
 from urllib3.util import Retry
 
-from wheelforge.system.process import raise_if_stopping
+from wheelforge.system.workers import raise_if_stopping
 
 T = TypeVar("T")
 

@@ -16,8 +16,8 @@ from botocore import exceptions
 from botocore.config import Config
 
 from wheelforge.system import http, retries
-from wheelforge.system.process import raise_if_stopping
 from wheelforge.system.remote import BINARY, Change, RemoteError
+from wheelforge.system.workers import raise_if_stopping
 
 _RACES = 100
 _LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")

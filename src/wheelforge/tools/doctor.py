@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from wheelforge.buildenv.ndk import find_ndk, missing_ndk_error
@@ -22,6 +21,7 @@ from wheelforge.store.store import Store
 from wheelforge.system import http
 from wheelforge.system.machine import require_build_machine
 from wheelforge.system.resources import available_resources
+from wheelforge.system.workers import Workers
 
 _ENOUGH_DISK = 3_000_000_000
 _PROBE_SECONDS = 5
@@ -48,7 +48,7 @@ def examine(options: Options, store: Store) -> list[Finding]:
     if android:
         checks.append(("ndk", "error" if named else "warning", partial(_ndk, options, store)))
         checks += [("android-root", "warning", partial(_root, a, options, store)) for a in android]
-    with ThreadPoolExecutor(len(checks)) as pool:
+    with Workers(len(checks)) as pool:
         return [f for found in pool.map(lambda check: list(_run(*check)), checks) for f in found]
 
 

@@ -11,7 +11,7 @@ from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
 from wheelforge.core.targets import Abi
 from wheelforge.formats.elf import ElfError, is_elf, read_elf
-from wheelforge.system.process import raise_if_stopping
+from wheelforge.system.workers import raise_if_stopping
 
 # Takes a path as the device spells it, less the leading slash. None: no regular file is there.
 ReadFile = Callable[[str], bytes | None]
