@@ -73,9 +73,14 @@ def prepare_to_compile(
         _check_android_roots(plan, settings, provisioner)
     if not pending:
         return {}
-    failures = _fetch_all(pending, provisioner, keep_going=settings.keep_going)
-    if len(failures) < len(pending):
-        _warn_of_limits(pending, provisioner)
+    try_each = partial(_try_each, keep_going=settings.keep_going)
+    failures = try_each(_fetch_sources, pending, provisioner, at_once=_SPECS_AT_ONCE)
+    fetched = [spec for spec in pending if spec.key not in failures]
+    if fetched and (settings.keep_going or not failures):
+        _warn_of_limits(fetched, provisioner)
+        reporter = provisioner.reporter.about("build tools")
+        with reporter.stage("provision"):
+            failures |= try_each(_install_tools, fetched, replace(provisioner, reporter=reporter))
     return failures
 
 
@@ -87,23 +92,26 @@ def _check_android_roots(plan: Plan, settings: BuildSettings, provisioner: Provi
             provisioner.reporter.warn(f"wheels will not be run: {error.message}")
 
 
-def _fetch_all(
-    specs: Sequence[BuildSpec], provisioner: Provisioner, *, keep_going: bool
+def _try_each(
+    step: Callable[[BuildSpec, Provisioner], None],
+    specs: Sequence[BuildSpec],
+    provisioner: Provisioner,
+    *,
+    keep_going: bool,
+    at_once: int = 1,
 ) -> dict[str, WheelforgeError]:
 
     failures: dict[str, WheelforgeError] = {}
 
-    def attempt(step: Callable[[BuildSpec, Provisioner], None], spec: BuildSpec) -> None:
-        if spec.key in failures or (failures and not keep_going):
-            return
+    def attempt(spec: BuildSpec) -> None:
         try:
-            step(spec, replace(provisioner, reporter=provisioner.reporter.about(spec.label)))
+            if keep_going or not failures:
+                step(spec, provisioner)
         except WheelforgeError as error:
             failures[spec.key] = error
 
-    with Workers(_SPECS_AT_ONCE) as pool:
-        for step in (_fetch_sources, _install_tools):
-            list(pool.map(partial(attempt, step), specs))
+    with Workers(at_once) as pool:
+        list(pool.map(attempt, specs))
     return failures
 
 
@@ -114,18 +122,18 @@ def _fetch_sources(spec: BuildSpec, provisioner: Provisioner) -> None:
 
     store = provisioner.store
     check_disk(spec, Workspace(store.path("work", spec.build_key)), store)
-    with provisioner.reporter.stage("fetch"):
-        fetch_sources(spec, provisioner.fetcher, provisioner.reporter)
+    reporter = provisioner.reporter.about(spec.label)
+    with reporter.stage("fetch"):
+        fetch_sources(spec, provisioner.fetcher, reporter)
 
 
 def _install_tools(spec: BuildSpec, provisioner: Provisioner) -> None:
     toolchain = spec.toolchain
-    with provisioner.reporter.stage("tools"):
-        provisioner.compiler(toolchain, spec.target)
-        for env in filter(None, (toolchain.tools, toolchain.build_python, spec.tools)):
-            provisioner.conda_env(env)
-        if spec.python and not isinstance(spec.python, BuildSpec):
-            provisioner.target_python(spec.python, toolchain, spec.target)
+    provisioner.compiler(toolchain, spec.target)
+    for env in filter(None, (toolchain.tools, toolchain.build_python, spec.tools)):
+        provisioner.conda_env(env)
+    if spec.python and not isinstance(spec.python, BuildSpec):
+        provisioner.target_python(spec.python, toolchain, spec.target)
 
 
 def _warn_of_limits(specs: Sequence[BuildSpec], provisioner: Provisioner) -> None:
