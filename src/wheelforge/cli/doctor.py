@@ -23,7 +23,8 @@ from wheelforge.ui.messages import show_finding
 @json_option
 def command(options: Options, as_json: bool) -> int:
     """Check this machine for what builds need."""
-    findings = examine(options, Store())
+    with Store() as store:
+        findings = examine(options, store)
     errors = errors_in(findings)
     if as_json:
         print_json({"ok": not errors, "findings": [finding.as_json() for finding in findings]})
