@@ -47,5 +47,5 @@ def test_an_installed_copy_builds_the_quick_start_wheel(wheelforge, tmp_path, pa
         (venv / "bin" / program).symlink_to(Path(sysconfig.get_path("scripts"), program))
 
     command = (venv / "bin" / "wheelforge", "build", "markupsafe", "--abi", "linux-aarch64")
-    assert "passed (qemu" in run(*command, cwd=tmp_path, env=wheelforge.env)
+    assert "Run with qemu" in run(*command, cwd=tmp_path, env=wheelforge.env)
     assert len(list(tmp_path.glob("dist/markupsafe-*-cp313-cp313-manylinux*_aarch64.whl"))) == 1

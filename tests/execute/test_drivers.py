@@ -1,6 +1,7 @@
 """Bazel, Rust, cibuildwheel and packed wheels, each with the real program."""
 
 import io
+import json
 import zipfile
 
 import pytest
@@ -29,6 +30,13 @@ def test_a_rust_project_needs_no_recipe(build_on_each_system, tmp_path, backend)
     assert elf["e_machine"] == "EM_AARCH64"
     assert min(load["p_align"] for load in elf.iter_segments("PT_LOAD")) >= 16384
     assert str(tmp_path).encode() not in wheel.read(module)
+    sbom = json.loads(wheel.read("oxide-1.0.dist-info/sboms/wheelforge.cdx.json"))
+    crates = {entry["name"]: entry for entry in sbom["components"]}
+    assert {"libc", "pyo3-ffi", "rust-std"} <= crates.keys()
+    assert "pyo3-build-config" not in crates  # it runs on the build machine
+    assert crates["libc"]["licenses"] == [{"expression": "MIT OR Apache-2.0"}]
+    notices = wheel.read("oxide-1.0.dist-info/licenses/rust-crates.txt").decode()
+    assert "PyO3 Project and Contributors" in notices
 
 
 def test_openmp_is_vendored_and_starts_threads(build_on_each_system, tmp_path):

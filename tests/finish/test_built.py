@@ -10,7 +10,8 @@ from support.wheel_archives import contents, make_wheel
 from wheelforge.audit import audit_wheel
 from wheelforge.core.errors import InputError, WorkError
 from wheelforge.core.targets import make_target
-from wheelforge.finish.built import Component, FinishJob, finish_wheel
+from wheelforge.finish.built import FinishJob, finish_wheel
+from wheelforge.finish.sbom.component import Component
 from wheelforge.formats.elf import read_elf
 
 TOOLCHAINS = {
@@ -74,19 +75,19 @@ def test_the_same_input_gives_the_same_bytes_and_library_names(tmp_path):
 def test_sbom_and_licences_cover_what_was_linked(tmp_path):
     lib = tmp_path / "lib"
     licence = (lib / "COPYING",)
-    components = (
+    parts = (
         Component(
-            "static", "2", "MIT OR Zlib", "https://me:secret@example.org/a", "0" * 64, licence
+            "static", "2", ("MIT OR Zlib",), "https://me:secret@example.org/a", "0" * 64, licence
         ),
-        Component("outer", "3", "MIT", "pkg:generic/outer@3", "", licence, ("libouter.so",)),
-        Component("unused", "4", "MIT", "", "", licence, ("libunused.so",)),
+        Component("outer", "3", ("MIT",), license_files=licence, sonames=("libouter.so",)),
+        Component("unused", "4", ("MIT",), license_files=licence, sonames=("libunused.so",)),
     )
     finished = finish(
         tmp_path,
         linked_module(elf.ARM, lib),
         "armeabi-v7a",
         library_dirs=(lib,),
-        components=components,
+        source=Component("demo", "1.0", parts=parts),
     )
     files = contents(finished.wheel)
     text = files["demo-1.0.dist-info/sboms/wheelforge.cdx.json"]
@@ -97,6 +98,32 @@ def test_sbom_and_licences_cover_what_was_linked(tmp_path):
     licences = message_from_bytes(files["demo-1.0.dist-info/METADATA"]).get_all("License-File")
     assert licences == ["static/COPYING", "outer/COPYING"]
     assert {files[f"demo-1.0.dist-info/licenses/{name}"] for name in licences} == {b"terms"}
+
+
+CLASSIFIER = "Classifier: License :: OSI Approved :: "
+
+
+@pytest.mark.parametrize(
+    ("headers", "expected"),
+    [
+        ("License-Expression: MIT OR Zlib\nLicense: other", ["MIT OR Zlib"]),
+        ("License: Apache-2.0", ["Apache-2.0"]),
+        (f"License: UNKNOWN\n{CLASSIFIER}MIT License", ["MIT"]),
+        (f"License: MIT\n{CLASSIFIER}MIT License\n{CLASSIFIER}BSD License", ["MIT", "BSD License"]),
+        ("License: Terms of Åsa\n        Do no harm.", ["Terms of Åsa"]),
+        ("Classifier: Topic :: Utilities", ["ISC"]),
+    ],
+)
+def test_the_packages_own_licence_is_found_however_it_is_stated(tmp_path, headers, expected):
+    (terms := tmp_path / "COPYING").write_text("terms")
+    metadata = f"Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n{headers}\n"
+    source = Component("demo", "1.0", ("ISC",), license_files=(terms,))
+    files = {"demo.py": "", "demo-1.0.dist-info/METADATA": metadata}
+    files = contents(finish(tmp_path, files, tag="py3-none-any", source=source).wheel)
+    sbom = json.loads(files["demo-1.0.dist-info/sboms/wheelforge.cdx.json"])
+    stated = [each.get("license", each) for each in sbom["metadata"]["component"]["licenses"]]
+    assert [it.get("expression") or it.get("id") or it["name"] for it in stated] == expected
+    assert files["demo-1.0.dist-info/licenses/COPYING"] == b"terms"
 
 
 def test_a_local_version_reaches_every_place(tmp_path):

@@ -101,11 +101,47 @@ def test_what_the_code_uses_stays(tmp_path, code, used):
 
 
 @pytest.mark.parametrize(
+    ("code", "used"),
+    [
+        ("files(__package__ + '.shaders').iterdir()", "pkg/shaders/a.c"),
+        ("files('%s.shaders' % __package__).iterdir()", "pkg/shaders/a.c"),
+        ("from . import shaders\nresources.files(shaders).iterdir()", "pkg/shaders/a.c"),
+        ("os.listdir(os.path.dirname(__file__))", "pkg/a.c"),
+        ("Path(__file__).parent.rglob('*')", "pkg/deep/er/a.c"),
+        ("os.listdir(join(dirname(__file__), 'src'))", "pkg/src/a.c"),
+        ("open(join(dirname(__file__), name))", "pkg/help.md"),
+        ("(Path(__file__).parent / f'{stem}.{suffix}').read_text()", "pkg/a.h"),
+        ("pkgutil.get_data(__name__, name)", "pkg/a.h"),
+        ("import_module('{}.tests.helper'.format(top))", "pkg/tests/helper.py"),
+    ],
+)
+def test_what_the_code_finds_without_naming_it_stays(tmp_path, code, used):
+    needless = ["pkg/a.pyx", "pkg/fast.c", "pkg/other/b.c", "pkg/tests/data/b.c"]
+    files = dict.fromkeys([used, *needless, "pkg/fast.abi3.so", "pkg/other/b.py"], "")
+    files |= {"pkg/user.py": code, "pkg/shaders/__init__.py": ""}
+    report = trim_tree(tree(tmp_path, files), "app")
+    assert (report.in_use, list(report.removed)) == ({used: "pkg/user.py"}, needless)
+
+
+@pytest.mark.parametrize("code", ["__all__ = ['tests']", "lazy.attach(__name__, ('tests',))"])
+def test_a_submodule_that_its_package_lists_stays(tmp_path, code):
+    files = {"pkg/__init__.py": code, "pkg/tests/__init__.py": "", "pkg/tests/test_a.py": ""}
+    assert list(trim_tree(tree(tmp_path, files), "safe").removed) == ["pkg/tests/test_a.py"]
+
+
+def test_data_that_native_code_names_stays_and_its_own_source_goes(tmp_path):
+    files = dict.fromkeys(["pkg/fast.c", "pkg/tests/table.bin", "pkg/usage.md"], "")
+    files["pkg/fast.so"] = "\0pkg/fast.c\0%s/tests/table.bin\0usage.md\0"
+    assert list(trim_tree(tree(tmp_path, files), "app").removed) == ["pkg/fast.c"]
+
+
+@pytest.mark.parametrize(
     "code",
     [
         "# from .tests import helper",
         '"""Try:\n\nfrom pkg.tests import helper\n"""',
         "kind = 'data'",
+        "open(join(dirname(__file__), name))",
         "def get_include(): return join(here, 'include')",
     ],
 )

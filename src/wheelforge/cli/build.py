@@ -9,7 +9,7 @@ from wheelforge.execute.pipeline import run_plan
 from wheelforge.request.options import Options
 from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
-from wheelforge.ui.builds import show_outcomes, warn_of_untested
+from wheelforge.ui.builds import show_outcomes, warn_of_incomplete, warn_of_untested
 from wheelforge.ui.console import print_json
 from wheelforge.ui.plans import show_published, steps_of
 from wheelforge.ui.progress import watching
@@ -49,6 +49,7 @@ def command(options: Options, detach: bool, check_reproducible: bool, as_json: b
         show_published(published)
         if outcomes:
             show_outcomes(outcomes)
+    warn_of_incomplete(outcomes)
     warn_of_untested(outcomes)
     errors = [outcome.error for outcome in outcomes if outcome.error]
     for error in {error.message: error for error in errors}.values():

@@ -11,7 +11,7 @@ from wheelforge.release.matrix.selection import select_jobs
 from wheelforge.request.options import Options
 from wheelforge.request.planner import make_plan
 from wheelforge.store.store import Store
-from wheelforge.ui.builds import warn_of_untested
+from wheelforge.ui.builds import warn_of_incomplete, warn_of_untested
 from wheelforge.ui.messages import show_error
 from wheelforge.ui.progress import watching
 
@@ -78,6 +78,7 @@ def _run(options: Options, ids: list[str]) -> int:
             only(make_plan(options, store, reporter), ids), options.settings, store, reporter
         )
     print(json.dumps({"packages": [{"id": build_id(o.spec), **o.as_json()} for o in outcomes]}))
+    warn_of_incomplete(outcomes)
     warn_of_untested(outcomes)
     errors = [outcome.error for outcome in outcomes if outcome.error]
     for error in {error.message: error for error in errors}.values():

@@ -14,7 +14,9 @@ from wheelforge.core.errors import InputError, PrerequisiteError, WheelforgeErro
 from wheelforge.core.sizes import format_size, parse_size
 from wheelforge.drivers import run_driver
 from wheelforge.drivers.context import BuildContext
-from wheelforge.execute.diagnosis import first_error, known_causes, last_command, symbols_above_api
+from wheelforge.execute.buildlog import failed_part, first_error, survived_errors
+from wheelforge.execute.crates import collect_crates
+from wheelforge.execute.diagnosis import diagnose
 from wheelforge.execute.logs import log_path
 from wheelforge.plan.spec import BuildSpec, LocalPath
 from wheelforge.sources.trees import FetchedSource, fetch_sources, find_licenses, lay_out
@@ -49,6 +51,7 @@ def compile_into(folder: Path, spec: BuildSpec, provisioner: Provisioner, jobs: 
         (_collect_library if spec.is_library else _collect_wheel)(context, folder)
     _refuse_changed_features(spec, workspace)
     _collect_licenses(spec, workspace, folder / "licenses")
+    collect_crates(workspace, folder / "crates")
     for finding in dropped_options(workspace):
         reporter.warn(finding.message)
     return {
@@ -57,6 +60,7 @@ def compile_into(folder: Path, spec: BuildSpec, provisioner: Provisioner, jobs: 
         "cpu_seconds": round(context.cpu_seconds, 1),
         "network": context.environment.has_network or not without_network(),
         "build_requirements": context.environment.python.installed(),
+        "survived_errors": survived_errors(log.read_text(encoding="utf-8", errors="replace")),
     }
 
 
@@ -108,9 +112,8 @@ def check_disk(spec: BuildSpec, workspace: Workspace, store: Store) -> None:
 
 
 def _explained(context: BuildContext) -> WheelforgeError:
-    lines = last_command(context.log.read_text(encoding="utf-8", errors="replace"))
-    findings = [*known_causes(lines), *symbols_above_api(lines, context.spec.target)]
-    findings += dropped_options(context.workspace)
+    lines = failed_part(context.log.read_text(encoding="utf-8", errors="replace"))
+    findings = [*diagnose(lines, context.spec), *dropped_options(context.workspace)]
     kind = PrerequisiteError if any(f.code == "disk-full" for f in findings) else WorkError
     message = f"{context.spec.label} failed to build."
     return kind(message, _ways_on(context), detail=first_error(lines), findings=findings)

@@ -7,11 +7,23 @@ from pathlib import Path
 
 from wheelforge.buildenv.provision import Provisioner
 from wheelforge.catalog.source import Source
-from wheelforge.finish.built import Component
+from wheelforge.execute.crates import crates_in
+from wheelforge.finish.sbom.component import Component
 from wheelforge.plan.spec import BuildSpec
 
 
-def components_of(spec: BuildSpec, provisioner: Provisioner) -> Iterator[Component]:
+def describe_source(spec: BuildSpec, provisioner: Provisioner) -> Component:
+    """The package itself, with all that may have been linked into it as its parts."""
+    return Component(
+        name=spec.name,
+        version=spec.version,
+        licenses=_stated(spec.package.license),
+        license_files=_licenses(provisioner.built(spec), spec.name),
+        parts=(*_parts(spec, provisioner), *_runtimes(spec, provisioner)),
+    )
+
+
+def _parts(spec: BuildSpec, provisioner: Provisioner) -> Iterator[Component]:
     for each in (*spec.all_libraries, spec):
         built = provisioner.built(each)
         if each.is_library:
@@ -21,8 +33,8 @@ def components_of(spec: BuildSpec, provisioner: Provisioner) -> Iterator[Compone
             yield Component(
                 name=each.name,
                 version=each.version,
-                license=each.package.license,
-                purl_or_source=_origin(each.body.source),
+                licenses=_stated(each.package.license),
+                origin=_origin(each.body.source),
                 sha256=each.body.source.sha256 or "",
                 license_files=_licenses(built, each.name),
                 sonames=tuple(sorted(library.name for library in shared)),
@@ -31,11 +43,11 @@ def components_of(spec: BuildSpec, provisioner: Provisioner) -> Iterator[Compone
             yield Component(
                 name=name,
                 version=source.commit or _version_in_file_name(source),
-                purl_or_source=_origin(source),
+                origin=_origin(source),
                 sha256=source.sha256 or "",
                 license_files=_licenses(built, name),
             )
-    yield from _runtimes(spec, provisioner)
+        yield from crates_in(built / "crates")
 
 
 def _runtimes(spec: BuildSpec, provisioner: Provisioner) -> Iterator[Component]:
@@ -45,10 +57,14 @@ def _runtimes(spec: BuildSpec, provisioner: Provisioner) -> Iterator[Component]:
         yield Component(
             name=runtime.name,
             version=spec.toolchain.identity,
-            license=runtime.license,
+            licenses=_stated(runtime.license),
             license_files=tuple(notices)[:1],
             sonames=tuple(runtime.sonames),
         )
+
+
+def _stated(expression: str) -> tuple[str, ...]:
+    return (expression,) if expression else ()
 
 
 def _licenses(built: Path, name: str) -> tuple[Path, ...]:

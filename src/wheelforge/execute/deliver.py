@@ -6,10 +6,12 @@ import contextlib
 import filecmp
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from wheelforge import __version__
 from wheelforge.catalog.verified import add_record, read_records
+from wheelforge.core.findings import Finding
 from wheelforge.core.hashing import hash_value
 from wheelforge.plan.evidence import make_record
 from wheelforge.plan.spec import BuildSpec
@@ -20,7 +22,14 @@ from wheelforge.system.atomic import copy_file, write_text
 PROVENANCE_SUFFIX = ".provenance.json"
 
 
-def deliver(spec: BuildSpec, finished: Entry, compiled: Facts, verdict: Verdict, out: Path) -> Path:
+def deliver(
+    spec: BuildSpec,
+    finished: Entry,
+    compiled: Facts,
+    verdict: Verdict,
+    shortfall: Sequence[Finding],
+    out: Path,
+) -> Path:
     facts = finished.facts
     # In folders of their own: beside the wheels, pip would take a zip for an sdist.
     for kind in ("symbols", "tests"):
@@ -36,7 +45,9 @@ def deliver(spec: BuildSpec, finished: Entry, compiled: Facts, verdict: Verdict,
         "dependencies": [each.as_json() for each in (*spec.all_libraries, *spec.all_wheels)],
         "build_requirements": compiled.get("build_requirements", []),
         "compile_had_network": compiled.get("network"),
-        "findings": facts["findings"],
+        "findings": [*facts["findings"], *(finding.as_json() for finding in shortfall)],
+        "complete": all(finding.severity == "note" for finding in shortfall),
+        "trimmed": facts.get("trimmed", {}),
         "test": {
             "status": verdict.status,
             "runner": verdict.runner,

@@ -1,28 +1,23 @@
-"""Finds what went wrong in a failed build's log."""
+"""Names the known causes in a failed compile's output, each with its remedy."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from wheelforge.audit import bionic
 from wheelforge.core.findings import Finding
 from wheelforge.core.targets import Target
+from wheelforge.plan.spec import BuildSpec
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-# Most telling first: a compiler's own words before a build system's summary of them.
-_ERRORS = (
-    re.compile(
-        r":\d+(:\d+)?: (fatal )?error\b|undefined reference to|^(\S*/)?(ld\.lld|wheelforge): error"
-        r"|ld: cannot find|Killed signal terminated|^Error compiling Cython"
-    ),
-    re.compile(r"^CMake Error|\bERROR: |^configure: error|: (fatal )?error: |^FAILED: "),
-    re.compile(r"^error\b|^\w*(Error|Exception): |^make.*\*\*\*"),
-)
 _MISSING_SYMBOL = re.compile(
     r"(?:undefined symbol: |undeclared (?:library )?(?:function|identifier) ')(\w+)"
 )
-_BEFORE, _AFTER, _TAIL, _WIDTH = 4, 14, 25, 240
+_ADD_LIBRARY = (
+    "Add the library's recipe to needs.libs (`wheelforge list` shows those that exist), or turn "
+    "that dependency off."
+)
 _KNOWN = (
     (
         "out-of-memory",
@@ -60,19 +55,47 @@ _KNOWN = (
         "above-api-level",
         r"'(\w+)' is unavailable: introduced in Android (\d+)",
         "Android has {0} only from API level {1}.",
-        "Pass that level to --api, and state it as needs.api in the recipe; or patch the call out.",
+        "Pass --api {1}, and state it as needs.api in the recipe; or patch the call out.",
     ),
     (
         "missing-header",
         r"fatal error: '?([\w./+-]+\.h(?:pp)?)'?:? (?:No such file|file not found)",
         "The target has no {0}.",
-        "Add the library that provides it to needs.libs, or turn that dependency off.",
+        _ADD_LIBRARY,
     ),
     (
         "missing-library",
         r"(?:cannot find|unable to find library) -l([\w+.-]+)",
         "The target has no library '{0}'.",
-        "Add its recipe to needs.libs. On Android, pthread, rt and util are part of libc.",
+        f"{_ADD_LIBRARY} On Android, pthread, rt and util are part of libc.",
+    ),
+    (
+        "missing-library",
+        r"ERROR: Dependency (?:lookup for )?[\"']?([\w+.-]+)"
+        r"|Package '?([\w+.-]+)'?(?:, required by '[^']+',)? (?:was )?not found"
+        r"|(?:CMake Error.*\n +|\A-- )Could NOT find (\w+)"
+        r"|CMake Error.*\n +Could not find a package configuration file provided by \"(\w+)",
+        "The build looked for the library '{0}', which the target lacks.",
+        _ADD_LIBRARY,
+    ),
+    (
+        "missing-build-requirement",
+        r"ModuleNotFoundError: No module named '(\w+)",
+        "The build imports {0}, which is not among its build requirements.",
+        "Add the package that has it to needs.build, or to the project's build-system.requires.",
+    ),
+    (
+        "missing-program",
+        r"([\w+.-]+): (?:command )?not found\n|ERROR: Program '([\w+.-]+)' not found"
+        r"|FileNotFoundError: .*: '([a-z][\w+-]+)'\n",
+        "The build runs {0}, and it sees none of this machine's own tools.",
+        "Add the conda-forge package that has it to needs.tools.",
+    ),
+    (
+        "missing-rust",
+        r"can't find Rust compiler|Cargo, the Rust package manager, is not installed",
+        "The build needs Rust.",
+        "Set needs.rust = true in the recipe.",
     ),
     (
         "undefined-symbol",
@@ -90,28 +113,34 @@ _KNOWN = (
 )
 
 
-def last_command(log: str) -> list[str]:
-    """The output of the command that failed: earlier ones may have had errors that were fine."""
-    lines = _COLOUR.sub("", log).splitlines()
-    starts = [number for number, line in enumerate(lines) if line.startswith("$ ")]
-    return lines[starts[-1] + 1 :] if starts else lines
-
-
-def first_error(lines: Sequence[str]) -> str:
-    found = (n for pattern in _ERRORS for n, line in enumerate(lines) if pattern.search(line))
-    at = next(found, None)
-    shown = lines[-_TAIL:] if at is None else lines[max(0, at - _BEFORE) : at + _AFTER + 1]
-    return "\n".join(line if len(line) <= _WIDTH else f"{line[:_WIDTH]} ..." for line in shown)
+def diagnose(lines: Sequence[str], spec: BuildSpec) -> list[Finding]:
+    found = [*known_causes(lines), *_symbols_above_api(lines, spec.target)]
+    return [replace(finding, remedy=_within_reach(finding.remedy, spec)) for finding in found]
 
 
 def known_causes(lines: Sequence[str]) -> Iterator[Finding]:
-    text = "\n".join(lines)
+    text = "\n".join([*lines, ""])
     for code, pattern, message, remedy in _KNOWN:
         if match := re.search(pattern, text):
-            yield Finding(code, "note", "", message.format(*match.groups("something")), remedy)
+            named = [group for group in match.groups() if group] or ["something"]
+            yield Finding(code, "note", "", message.format(*named), remedy.format(*named))
 
 
-def symbols_above_api(lines: Sequence[str], target: Target) -> Iterator[Finding]:
+def _within_reach(remedy: str, spec: BuildSpec) -> str:
+    """A remedy that edits the recipe is of no use until there is one."""
+    if spec.origin == "recipe" or not re.search(r"recipe|needs\.", remedy):
+        return remedy
+    if spec.body.source.pypi:
+        how = f"`wheelforge new {spec.name}=={spec.version}` writes one in ./recipes"
+    else:
+        how = (
+            f"write recipes/{spec.name}/recipe.toml with this project as its source.path, and "
+            f"build it as `{spec.name}`"
+        )
+    return f"{remedy} {spec.name} has no recipe yet: {how}."
+
+
+def _symbols_above_api(lines: Sequence[str], target: Target) -> Iterator[Finding]:
     """Bionic's headers and stubs simply lack what a level lacks, so the compiler cannot say it."""
     if not target.api:
         return

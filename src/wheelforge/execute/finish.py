@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from wheelforge.core.errors import WorkError
 from wheelforge.core.findings import Finding, errors_in
 from wheelforge.core.hashing import hash_file
 from wheelforge.core.sizes import format_size, parse_size
-from wheelforge.execute.components import components_of
+from wheelforge.execute.components import describe_source
 from wheelforge.execute.logs import log_path
 from wheelforge.finish.built import FinishJob, finish_wheel
 from wheelforge.formats.wheel import WheelFile
@@ -42,7 +43,7 @@ def finish_into(
                 drop=tuple(trim.drop),
                 library_dirs=(*libraries, *compiler.runtime_dirs),
                 dependencies=tuple(beside) if spec.shares_libraries else (),
-                components=tuple(components_of(spec, provisioner)),
+                source=describe_source(spec, provisioner),
                 forget=_own_paths(spec, provisioner),
                 log=log_path(spec, provisioner.store),
             ),
@@ -55,19 +56,30 @@ def finish_into(
             raise WorkError(
                 f"{finished.wheel.name} failed its audit, so it was not written.",
                 f"The compile is kept: {provisioner.built(spec)}",
+                detail=_why_absent(spec, provisioner, errors),
                 findings=errors,
             )
-    for finding in findings:
-        if finding.severity == "warning":
-            reporter.warn(f"[{finding.code}] {finding.path}: {finding.message}")
+    trimmed = {name: kind for name, kind in finished.trim.removed.items() if kind != "tests"}
+    if removed := Counter(finished.trim.removed.values()):
+        counts = ", ".join(f"{kind}: {count}" for kind, count in removed.items())
+        reporter.note(f"trimming removed files ({counts}); --keep PATTERN keeps one")
     return {
         "label": spec.label,
         "wheel": finished.wheel.name,
         "sha256": hash_file(finished.wheel),
         "symbols": finished.symbols and finished.symbols.name,
         "tests": finished.tests and finished.tests.name,
+        "trimmed": trimmed,  # the tests have an archive of their own
         "findings": [finding.as_json() for finding in findings],
     }
+
+
+def _why_absent(spec: BuildSpec, provisioner: Provisioner, errors: Sequence[Finding]) -> str:
+    """An expected module is most often absent because the build carried on after it failed."""
+    compiled = provisioner.store.get("builds", spec.build_key)
+    if not compiled or all(error.code != "expected-file-missing" for error in errors):
+        return ""
+    return "\n".join(dict.fromkeys(compiled.facts.get("survived_errors", {}).values()))
 
 
 def _own_paths(spec: BuildSpec, provisioner: Provisioner) -> tuple[tuple[str, str], ...]:

@@ -10,9 +10,11 @@ from typing import Any, Literal
 from wheelforge.buildenv.provision import Provisioner
 from wheelforge.core.errors import InputError, WheelforgeError
 from wheelforge.core.events import Reporter
+from wheelforge.core.findings import Finding
 from wheelforge.execute.deliver import deliver, record_verified
 from wheelforge.execute.prerequisites import prepare_to_compile, provisioner_for
 from wheelforge.execute.scheduler import schedule
+from wheelforge.execute.shortfall import shortfall_of
 from wheelforge.execute.verify import verify
 from wheelforge.plan.plan import Plan
 from wheelforge.plan.settings import BuildSettings
@@ -33,6 +35,12 @@ class Outcome:
     verdict: Verdict | None = None
     cpu_seconds: float | None = None  # of the compile, whenever that was
     error: WheelforgeError | None = None
+    shortfall: tuple[Finding, ...] = ()  # native parts that it lacks; a note if on purpose
+
+    @property
+    def missing(self) -> list[str]:
+        """The native parts that it lost. With any, it is no plain success."""
+        return [finding.path for finding in self.shortfall if finding.severity != "note"]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -44,6 +52,8 @@ class Outcome:
             "runner": self.verdict and self.verdict.runner,
             "cpu_seconds": self.cpu_seconds,
             "error": self.error and self.error.message,
+            "complete": self.wheel and not self.missing,
+            "missing": [finding.as_json() for finding in self.shortfall],
         }
 
 
@@ -105,13 +115,17 @@ class _Pipeline:
         finished = _finish(spec, provisioner, companions)
         stored = self.wheels[spec.key] = finished.path / finished.facts["wheel"]
         self.digests[stored] = finished.facts["sha256"]
+        shortfall = shortfall_of(spec, compiled, provisioner)
+        for finding in finished.facts["findings"]:
+            if finding["severity"] == "warning":
+                reporter.warn("[{code}] {path}: {message}".format(**finding))
         verdict = Verdict("not run", reason="--no-test was given")
         if settings.test:
             verdict = verify(spec, stored, companions, self.digests, provisioner, settings)
-        wheel = deliver(spec, finished, compiled, verdict, settings.out)
+        wheel = deliver(spec, finished, compiled, verdict, shortfall, settings.out)
         if verdict.status == "passed":
             record_verified(spec, wheel, verdict, store)
-        return Outcome(spec, status, wheel, verdict, compiled["cpu_seconds"])
+        return Outcome(spec, status, wheel, verdict, compiled["cpu_seconds"], shortfall=shortfall)
 
 
 # Compiling and finishing import much that a repeated build has no use for.

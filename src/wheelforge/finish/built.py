@@ -12,7 +12,8 @@ from pathlib import Path
 from wheelforge.core.errors import InputError
 from wheelforge.core.targets import Target
 from wheelforge.finish.binaries import binaries_under
-from wheelforge.finish.sbom import Component, add_sbom
+from wheelforge.finish.sbom.component import Component
+from wheelforge.finish.sbom.wheel import add_sbom
 from wheelforge.finish.trim import Profile, TrimReport, trim_tree
 from wheelforge.finish.unpacked import Unpacked, unpack
 from wheelforge.finish.vendor.linking import Linker, Vendored
@@ -20,8 +21,6 @@ from wheelforge.finish.vendor.platforms import RUNPATH_API, platform_of
 from wheelforge.finish.vendor.sharing import share_libraries
 from wheelforge.finish.vendor.tags import python_tags
 from wheelforge.formats.wheel_writer import files_under, write_zip
-
-__all__ = ["Component", "FinishJob", "Finished", "finish_wheel"]
 
 _OLDEST_MANYLINUX = "manylinux_2_17"
 _TEXT_PROBE = 4096
@@ -38,7 +37,7 @@ class FinishJob:
     library_dirs: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()  # SONAMEs, with wildcards, that are not vendored
     dependencies: tuple[Path, ...] = ()  # finished wheels whose vendored libraries it may use
-    components: tuple[Component, ...] = ()
+    source: Component | None = None  # its licences, and as its parts all that it may link
     forget: tuple[tuple[str, str], ...] = ()  # build paths, and what text files say instead
     log: Path | None = None
 
@@ -68,7 +67,7 @@ def finish_wheel(raw: Path, out: Path, job: FinishJob) -> Finished:
         vendored = _link_and_tag(wheel, job)
         for library in vendored:
             _keep_unstripped(library, symbols)
-        add_sbom(wheel, job.components, vendored)
+        add_sbom(wheel, job.source or Component("", ""), vendored)
         stem = str(wheel.name).removesuffix(".whl")
         symbols_zip = _side_archive(symbols, out / f"{stem}.symbols.zip")
         tests_zip = _side_archive(tests, out / f"{stem}.tests.zip")

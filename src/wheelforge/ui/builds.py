@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from wheelforge.core.sizes import format_size
@@ -13,12 +15,34 @@ from wheelforge.ui.console import diagnostics, printable
 from wheelforge.ui.progress import format_duration
 from wheelforge.ui.tables import print_line, print_table
 
+_PARTS_SHOWN = 12
+
 
 def show_outcomes(outcomes: Sequence[Outcome]) -> None:
     print_table(("package", "target", "result", "CPU", "size", "test"), map(_row, outcomes))
+    for runner in dict.fromkeys(each.verdict and each.verdict.runner for each in outcomes):
+        if runner:
+            print_line(f"Run with {runner}.")
     for outcome in outcomes:
         if outcome.wheel:
             print_line(str(outcome.wheel))
+
+
+def warn_of_incomplete(outcomes: Sequence[Outcome]) -> None:
+    for outcome in (each for each in outcomes if each.shortfall):
+        from wheelforge.ui.messages import show_finding
+
+        console, label = diagnostics(), printable(outcome.spec.label)
+        if outcome.missing:
+            console.print(f"warning: {label} is incomplete: it lacks native code.", style="yellow")
+        else:
+            console.print(f"note: {label} has less native code than its published wheels.")
+        alike = defaultdict(list)
+        for finding in outcome.shortfall:
+            alike[replace(finding, path="")].append(finding.path)
+        for finding, parts in alike.items():
+            more = f" and {len(parts) - _PARTS_SHOWN} more" if parts[_PARTS_SHOWN:] else ""
+            show_finding(console, replace(finding, path=", ".join(parts[:_PARTS_SHOWN]) + more))
 
 
 def warn_of_untested(outcomes: Sequence[Outcome]) -> None:
@@ -53,12 +77,11 @@ def show_verdict(wheel: Path, verdict: Verdict, *, with_output: bool) -> None:
 
 def _row(outcome: Outcome) -> list[str]:
     spec, verdict = outcome.spec, outcome.verdict
-    test = verdict.status if verdict else ""
     return [
         f"{spec.name} {spec.full_version}",
         spec.target_label,
-        outcome.status,
+        "incomplete" if outcome.missing else outcome.status,
         format_duration(outcome.cpu_seconds or 0) if outcome.status == "built" else "",
         format_size(outcome.wheel.stat().st_size) if outcome.wheel else "",
-        f"{test} ({verdict.runner})" if verdict and verdict.runner else test,
+        verdict.status if verdict else "",
     ]

@@ -43,9 +43,12 @@ def installed_path(name: str) -> str:
 
 def is_protected(name: str) -> bool:
     """Metadata and licences, which no profile and no pattern removes."""
+    top, inside, _ = name.partition("/")
+    return bool(inside and top.endswith((".dist-info", ".egg-info"))) or is_license(name)
+
+
+def is_license(name: str) -> bool:
     *folders, leaf = name.split("/")
-    if folders and folders[0].endswith((".dist-info", ".egg-info")):
-        return True
     if leaf.endswith((*_CODE, ".pyi")):
         return False
     return bool(_LICENCE.search(leaf)) or any(_LICENCE.fullmatch(part) for part in folders)

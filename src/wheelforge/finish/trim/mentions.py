@@ -34,15 +34,34 @@ _TOKEN = re.compile(
 )
 _JOINS_PATHS = re.compile(r"\s*\)?\s*[,/+]\s*[rf]?")
 _DOTTED = re.compile(r"(\.*\w+(?:\.\w+)*)(?::[\w.]+|(?P<computed>\.(?:\{\w*\}|%s)?))?")
-_OWN_NAME = re.compile(r"^\{__(?:name|package)__\}(?=\.)")
+# f"{__name__}.x", "%s.x" % __name__ and "{}.x".format(__package__) are relative names.
+_OWN_NAME = re.compile(r"^(?:\{[\w.]*\}|%s)(?=\.\w)")
+_FINDS_ITSELF = re.compile(r"__file__|__path__|resources|get_data|getfile")
+_LISTS_FOLDER = re.compile(r"""(?:listdir|iterdir|scandir|os\.walk|contents)\(|["'/]\*["']""")
+# A path whose last part is no literal: join(here, name), here / name, f"{here}/{name}".
+_COMPUTES_PATH = re.compile(
+    r"""(?:join|get_data|read_text|read_binary|resource_\w{1,9})
+        \((?:[^()'"\n]|\([^'"\n]{0,80}\)){1,120},\ ?(?:[A-Za-z_*(]\w*[^'"\w]|f["']\{)
+    | (?:joinpath|with_name)\((?:[A-Za-z_*]\w*[^'"\w]|f["']\{)
+    | (?:parent|(?i:dir|path|here|root|folder|base)|__\))\ /\ (?:[A-Za-z_(]\w*[^'"\w]|f["']\{)
+    | [}s]/(?:\{\w*\}|%s)["'] | ["']/["']\ ?\+
+    """,
+    re.VERBOSE,
+)
 _NAME = re.compile(r"[\w.]{1,300}")
 _COMMENT = re.compile(r"#[^\n]*")
 _C_INCLUDE = re.compile(r'#[ \t]{0,9}include[ \t]{0,9}"([^"\n]{1,300})"')
 _CONFIGURED = re.compile(r"[\w./-]+")
 _COMPILED_NAME = re.compile(rb"\.tests?\.[\w.]{1,200}")
 _COMPILED_PREFIX = re.compile(rb"[\w.]*")
+# Each starts with a literal, which keeps the search of a large binary quick.
+_COMPILED_PATHS = [
+    re.compile(pattern + rb"(?=\0)") for pattern in (rb"tests/[\w./-]{1,200}", rb"\.md", rb"\.rst")
+]
+_PATH_PREFIX = re.compile(rb"[\w./-]*")
 
 _C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".cu", ".cuh", ".cl")
+_COMPILED_FROM = (*_C_SUFFIXES, ".pyx", ".py", ".rs")
 _CONFIG_SUFFIXES = (".pth", "/entry_points.txt", ".cfg", ".ini", ".toml", ".yaml", ".yml")
 
 
@@ -55,6 +74,7 @@ class Mention:
         "path",  # a string that may be one, or a pattern for some
         "library",  # that a binary needs
         "beside",  # a path relative to the file's own folder
+        "unnamed",  # files near it, which it lists ("listed") or names at run time ("computed")
     ]
     text: str
 
@@ -89,6 +109,11 @@ def _text_blocks(path: Path) -> Iterator[str]:
 
 
 def _in_python(code: str, stem: str) -> Iterator[Mention]:
+    if _FINDS_ITSELF.search(code):
+        if _LISTS_FOLDER.search(code):
+            yield Mention("unnamed", "listed")
+        elif _COMPUTES_PATH.search(code):
+            yield Mention("unnamed", "computed")
     previous, previous_end = "", 0
     for token in _TOKEN.finditer(code):
         group = token.lastgroup
@@ -98,6 +123,9 @@ def _in_python(code: str, stem: str) -> Iterator[Mention]:
                 continue
             if dotted := _DOTTED.fullmatch(_OWN_NAME.sub("", text)):
                 yield Mention("modules" if dotted["computed"] else "module", dotted[1])
+                # In __all__, or in a table of lazy imports, a bare word names a submodule.
+                if stem == "__init__" and text.isidentifier():
+                    yield Mention("import", f".{text}")
             yield Mention("path", text)
             # join(here, "a", "b") and here / "a" / "b" spell one path.
             if previous and _JOINS_PATHS.fullmatch(code, previous_end, token.start()):
@@ -117,8 +145,15 @@ def _in_python(code: str, stem: str) -> Iterator[Mention]:
 
 
 def _in_compiled(path: Path) -> Iterator[Mention]:
+    """Sources are not looked for: a binary names those it was compiled from, for its errors."""
     for block in _blocks(path):
         for match in _COMPILED_NAME.finditer(block):
-            backwards = block[max(match.start() - 200, 0) : match.start()][::-1]
-            prefix = _COMPILED_PREFIX.findall(backwards)[0][::-1]
-            yield Mention("module", (prefix + match[0]).decode())
+            yield Mention("module", _whole_string(block, match, _COMPILED_PREFIX))
+        for match in (match for pattern in _COMPILED_PATHS for match in pattern.finditer(block)):
+            if not (text := _whole_string(block, match, _PATH_PREFIX)).endswith(_COMPILED_FROM):
+                yield Mention("path", text)
+
+
+def _whole_string(block: bytes, match: re.Match[bytes], prefix: re.Pattern[bytes]) -> str:
+    backwards = block[max(match.start() - 200, 0) : match.start()][::-1]
+    return bytes(prefix.findall(backwards)[0][::-1] + match[0]).decode()

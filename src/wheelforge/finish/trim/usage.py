@@ -23,6 +23,7 @@ _COMPUTED = re.compile(r"[*{%]")
 # Code names these to hand them to a compiler or a test runner, which no app does.
 _REMOTE_FOLDERS = {"test", "tests", "include"}  # not even a file's own name leads into these
 _BUILD_FOLDERS = {*_REMOTE_FOLDERS, "src", "lib", "lib64", "pkgconfig", "cmake", "doc", "docs"}
+_NEVER_DATA = (".pyi", "py.typed", ".pyx", ".pxd", ".pxi", ".tp", ".a", ".la", ".pc", ".cmake")
 _MOST_STRINGS = 200_000  # of one file
 _MOST_COMPARISONS = 3_000_000
 _BUILD_SCRIPTS = {"setup.py", "setup.cfg", "pyproject.toml"}
@@ -42,7 +43,7 @@ def find_used(
     leaving = {*doubtful, *doomed}
     if not leaving:
         return {}
-    index = _Index(names, leaving)
+    index = _Candidates(names, leaving, doomed)
     queue = deque(name for name in names if name not in leaving)
     used: dict[str, str] = {}
     while queue:
@@ -57,10 +58,14 @@ def find_used(
     return used
 
 
-class _Index:
+class _Candidates:
     """The files that may go, by each way in which code can name them."""
 
-    def __init__(self, names: Iterable[str], leaving: Collection[str]) -> None:
+    def __init__(
+        self, names: Collection[str], leaving: Collection[str], doomed: Collection[str]
+    ) -> None:
+        self._doomed = set(map(installed_path, doomed))
+        self._compiled = {_stem(installed_path(name)) for name in names if name.endswith(".so")}
         self._members = {installed_path(name): name for name in sorted(leaving)}
         # A package with nothing but __init__.py is a folder of data for importlib.resources.
         code = (
@@ -91,8 +96,14 @@ class _Index:
         own_modules = user.partition("/")[0] + "."
         found: set[str] = set()
         texts: set[str] = set()
+        unnamed: set[str] = set()
+        packages: set[str] = set()
         for mention in mentions:
-            if mention.kind == "path":
+            if mention.kind == "module" and mention.text.startswith("."):
+                texts.add(mention.text.replace(".", "/"))  # for importlib.resources
+            if mention.kind == "unnamed":
+                unnamed.add(mention.text)
+            elif mention.kind == "path":
                 if len(texts) < _MOST_STRINGS:
                     texts.add(mention.text)
                     if mention.text.startswith(own_modules):
@@ -103,25 +114,54 @@ class _Index:
                 path = posixpath.normpath(posixpath.join(home, mention.text))
                 found.update([path] if path in self._members else [])
             else:
-                found.update(self._imported(home, mention))
+                modules = _modules_meant(home, mention)
+                found.update(self._imported(modules, mention))
+                packages.update(module for module in modules if module in self._within)
         found.update(self._read(user, texts))
+        if unnamed:
+            found.update(self._unnamed(user, texts, packages, lists="listed" in unnamed))
         # Importing a module runs the packages above it.
         for path in [path for path in found if _MODULE_FILE.fullmatch(path)]:
             for package in _parents(path):
                 found.update(self._modules.get(package, ()))
         return [self._members[path] for path in sorted(found)]
 
-    def _imported(self, home: str, mention: Mention) -> Iterator[str]:
-        dotted = mention.text.lstrip(".")
-        level = len(mention.text) - len(dotted)
-        if mention.kind != "import" and not level and "." not in dotted:
-            return
-        base = home.split("/")[: home.count("/") + 2 - level] if level and home else []
-        module = "/".join([*base, *filter(None, dotted.split("."))])
-        for name in (module, *_parents(module)):
-            yield from self._modules.get(name, ())
-        if mention.kind == "modules" and _ends_in_build_folder(module):
-            yield from self._children.get(module, ())
+    def _imported(self, modules: list[str], mention: Mention) -> Iterator[str]:
+        for module in modules:
+            for name in (module, *_parents(module)):
+                yield from self._modules.get(name, ())
+            if mention.kind == "modules" and _ends_in_build_folder(module):
+                yield from self._children.get(module, ())
+
+    def _unnamed(
+        self, user: str, texts: set[str], packages: set[str], *, lists: bool
+    ) -> Iterator[str]:
+        """The data that a module may reach without naming it.
+
+        That lies in its own folder, in a package of data that it imports, or in a folder that it
+        names and may list.
+        """
+        home = posixpath.dirname(user)
+        folders = {home, *(packages - self._packages)}
+        for parts in filter(None, map(_fixed_parts, texts - {user.partition("/")[0]})):
+            named = _nearest(user, parts, self._outside(set(), self._folders.get(parts[-1])))
+            folders.update(
+                folder
+                for folder in named
+                if lists or not _ends_in_build_folder(folder)
+                if _REMOTE_FOLDERS.isdisjoint(folder.split("/")[:-1]) or folder.startswith(home)
+                if folder not in self._packages or not _ends_in_build_folder(folder)
+            )
+        for folder in folders:
+            for path in self._outside(set(), self._within.get(folder)):
+                between = [it for it in _parents(path) if len(it) > len(folder)]
+                if not any(it in self._packages or _ends_in_build_folder(it) for it in between):
+                    yield from [path] if self._may_be_data(path) else []
+
+    def _may_be_data(self, path: str) -> bool:
+        """Not if it is for a compiler alone, or if the user asked by name that it go."""
+        compiled = path.endswith(_NEVER_DATA) or _stem(path) in self._compiled
+        return not compiled and path not in self._doomed
 
     def _read(self, user: str, texts: set[str]) -> Iterator[str]:
         """Files that the strings of one file name, or lead to by a listing or a computed name."""
@@ -158,6 +198,22 @@ class _Index:
         if self._comparisons > _MOST_COMPARISONS:
             raise TooTangledError
         return [path for path in paths or () if folders.isdisjoint(path.split("/")[:-1])]
+
+
+def _modules_meant(home: str, mention: Mention) -> list[str]:
+    """As paths. A relative name in a string may be joined to that of any package above."""
+    dotted = mention.text.lstrip(".")
+    level = len(mention.text) - len(dotted)
+    if mention.kind != "import" and not level and "." not in dotted:
+        return []
+    base = "/".join(home.split("/")[: home.count("/") + 2 - level]) if level else ""
+    bases = [base] if mention.kind == "import" else [base, *_parents(base)]
+    return ["/".join(filter(None, [each, *dotted.split(".")])) for each in bases]
+
+
+def _stem(path: str) -> str:
+    folder, leaf = posixpath.split(path)
+    return f"{folder}/{leaf.partition('.')[0]}"
 
 
 def _fixed_parts(text: str) -> list[str]:

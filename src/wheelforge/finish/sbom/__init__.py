@@ -1,0 +1,1 @@
+"""Says what a wheel or a bundle is made of, and under which licences."""
