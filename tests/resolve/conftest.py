@@ -27,12 +27,14 @@ def planned(tmp_path, index, events):
     """Plans the lines of a requirements file, in this process."""
     (tmp_path / "recipes").mkdir()
 
-    def plan(*lines, abi="arm64-v8a", **options):
+    def plan(*lines, abi="arm64-v8a", audit_all=False, **options):
         (file := tmp_path / "requirements.txt").write_text("\n".join(lines))
-        files = [file] if lines else []
-        chosen = Options(requirements=files, abi=[abi], catalog=[tmp_path / "recipes"], **options)
+        files = [file] if lines else options.pop("requirements", [])
+        chosen = Options(
+            requirements=files, abi=abi.split(), catalog=[tmp_path / "recipes"], **options
+        )
         with Store(tmp_path / "cache") as store:
-            return make_plan(chosen, store, Reporter(events.append))
+            return make_plan(chosen, store, Reporter(events.append), audit_all=audit_all)
 
     return plan
 

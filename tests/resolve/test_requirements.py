@@ -1,4 +1,7 @@
+import textwrap
+
 import pytest
+from packaging.markers import Marker
 from support.projects import write_files
 
 from wheelforge.core.errors import InputError
@@ -98,3 +101,90 @@ def test_a_pyproject_gives_its_dependencies_and_chosen_extras(tmp_path):
     with pytest.raises(InputError) as raised:
         read(file.with_suffix(".toml[broken]"))
     assert raised.value.findings[0].line == 8
+
+
+def on_system(tmp_path, text, system, chosen=""):
+    file = write_files(tmp_path, {"pyproject.toml": text}) / f"pyproject.toml{chosen}"
+    lines = read_requirements([file]).lines
+    lines = [line for line in lines if line.system in ("", system)]
+    here = (line for line in lines if not line.marker or Marker(line.marker).evaluate())
+    return [
+        f"{each.requirement.name}{each.requirement.specifier}" if each.requirement else each.path
+        for each in here
+    ]
+
+
+def test_a_dependency_group_is_added_in_brackets_or_stands_alone(tmp_path):
+    groups = """
+        [dependency-groups]
+        Base_Tools = ["hammer"]
+        phone = ["bridge", { include-group = "base-tools" }, "my-app[camera]"]
+    """
+    text = textwrap.dedent(PYPROJECT) + textwrap.dedent(groups)
+    assert on_system(tmp_path, text, "android", "[phone]") == ["base", "bridge", "hammer", "lens"]
+    assert on_system(tmp_path, groups, "android", ":base-tools") == ["hammer"]
+
+
+def test_briefcase_s_tables_add_up_for_each_system(tmp_path):
+    text = """
+        [tool.briefcase]
+        requires = ["everywhere"]
+        [tool.briefcase.app.my_app]
+        requires = ["app==1", "./plugin"]
+        test_requires = ["pytest"]
+        android.requires = ["phone", "old; python_version < '3'"]
+        android.requirement_installer_args = ["--find-links", "./plugin"]
+        linux.requires = ["desktop"]
+        linux.system.requires = ["distribution"]
+        iOS.requires = ["other"]
+    """
+    (tmp_path / "plugin").mkdir()
+    common = ["everywhere", "app==1", tmp_path / "plugin"]
+    assert on_system(tmp_path, text, "android") == [*common, "phone"]
+    assert on_system(tmp_path, text, "linux") == [*common, "desktop", "distribution"]
+    links = read_requirements([tmp_path / "pyproject.toml"]).indexes.find_links
+    assert links == [(tmp_path / "plugin").as_uri()]
+    text += "[tool.briefcase.app.second]\n"
+    with pytest.raises(InputError, match="more than one Briefcase app"):
+        on_system(tmp_path, text, "android")
+    assert on_system(tmp_path, text, "android", "[second]") == ["everywhere"]
+
+
+def test_flet_s_tables_add_to_the_project_s_or_poetry_s(tmp_path):
+    flet = '[tool.flet]\nandroid.dependencies = ["bridge"]\nios.dependencies = ["other"]\n'
+    for own, first in (
+        ('[project]\ndependencies = ["flet"]', "flet"),
+        ('[tool.poetry.dependencies]\npython = "^3.9"\nflet = "^0.28"', "flet<0.29,>=0.28"),
+    ):
+        assert on_system(tmp_path, f"{flet}{own}", "android") == [first, "bridge"]
+        assert on_system(tmp_path, f"{flet}{own}", "linux") == [first]
+
+
+def test_dynamic_dependencies_are_read_from_setuptools_files(tmp_path):
+    write_files(tmp_path, {"base.txt": "first"})
+    text = (
+        'project.dynamic = ["dependencies"]\ntool.setuptools.dynamic.dependencies.file = "base.txt"'
+    )
+    assert on_system(tmp_path, text, "linux") == ["first"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[[project]]", "must be a table"),
+        ("project.dynamic = true\ndependency-groups.a = []", "must be a list"),
+        ("project.optional-dependencies.a = [1]", "not a string"),
+        ("project.optional-dependencies = 1", "must be a table"),
+        ("tool = 1", "must be a table"),
+        ('tool.briefcase.app.a.requires = "x"\ndependency-groups.a = []', "must be a list"),
+        ('dependency-groups.a = [{ include-group = "a" }]', "Cyclic"),
+        ('dependency-groups.a = ["b c"]', "Expected"),
+        ("tool.poetry.group.a.dependencies.b = 1", "not a dependency"),
+        (f"a = {'[' * 5000}", "nest"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_malformed_pyproject_says_what_is_wrong(tmp_path, text, said):
+    with pytest.raises(InputError) as raised:
+        on_system(tmp_path, text, "android", "[a]")
+    assert said in str(vars(raised.value))

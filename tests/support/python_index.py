@@ -24,6 +24,8 @@ class _Handler(BaseHTTPRequestHandler):
         token = index.password and base64.b64encode(f"user:{index.password}".encode()).decode()
         if token and self.headers["Authorization"] != f"Basic {token}":
             self.send_error(401)
+        elif index.outage:
+            self._send(*index.outage)
         elif self.path.startswith("/simple/") and name in index.pages:
             page = {"meta": {"api-version": "1.0"}, "name": name, "files": index.pages[name]}
             self._send(200, json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json")
@@ -35,13 +37,17 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(200, index.files[name])
 
+    do_HEAD = do_GET
+
     def _send(self, status, body, kind="application/octet-stream"):
-        self.server.index.sent += len(body)
         self.send_response(status)
         self.send_header("Content-Type", kind)
+        self.send_header("Cache-Control", "max-age=600")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.server.index.sent += len(body)
+            self.wfile.write(body)
 
     def log_message(self, *arguments):
         pass
@@ -52,6 +58,7 @@ class PythonIndex:
         self.folder, self.url = folder, f"http://127.0.0.1:{port}/simple/"
         self.pages, self.files, self.requests, self.sent = {}, {}, [], 0
         self.password, self.ranges, self.serves_metadata = None, False, False
+        self.outage = None  # a status, a body and its type: the answer to every request
 
     @property
     def environ(self):

@@ -11,6 +11,7 @@ from wheelforge.core.errors import DISK_REMEDY, InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.sources.downloads import fetch_pin
 from wheelforge.sources.fetcher import Fetcher
+from wheelforge.sources.index import usable_links
 from wheelforge.system import http
 from wheelforge.system.process import Command, CommandError, clean_environment, run
 
@@ -70,7 +71,7 @@ def run_uv(arguments: Command, fetcher: Fetcher, env: Mapping[str, str] | None =
 def _places(fetcher: Fetcher, empty: Path) -> list[str]:
     """Under a lock, uv sees nothing but the pinned files, whose hashes are checked here."""
     if fetcher.indexes.only is None:
-        links = [f"--find-links={place}" for place in fetcher.indexes.find_links]
+        links = [f"--find-links={place}" for place in usable_links(fetcher.find_links)]
         return [*links, *(["--no-index"] if fetcher.indexes.no_index else [])]
     for pin in {pin.file: pin for pin in fetcher.indexes.only}.values():
         (empty / pin.file).symlink_to(fetch_pin(fetcher, pin, Reporter()))

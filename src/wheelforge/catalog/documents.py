@@ -37,6 +37,8 @@ def parse_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
         return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"The values in {path} nest too deeply.", "Flatten them.") from None
     except tomllib.TOMLDecodeError as error:
         at = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", str(error))
         line = int(at[1]) if at and at[1] else len(text.splitlines())

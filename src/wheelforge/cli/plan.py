@@ -18,7 +18,7 @@ from wheelforge.ui.progress import watching
 def command(options: Options, as_json: bool) -> None:
     """Show what `build` would build, reuse or download, and why."""
     with Store(offline=options.offline) as store, watching() as reporter:
-        plan = make_plan(options, store, reporter)
+        plan = make_plan(options, store, reporter, audit_all=False)
         steps = steps_of(plan, lambda spec: is_cached(spec, store))
     if as_json:
         print_json({"packages": [step.as_json() for step in steps], "resolved": bool(plan.trees)})

@@ -24,6 +24,7 @@ class Candidate:
     recipe: Recipe | None = field(default=None, compare=False, repr=False)
     cpu_minutes: float | None = field(default=None, compare=False)  # a guess, for a generic build
     lacks: tuple[str, ...] = field(default=(), compare=False)  # features that its recipe offers
+    direct: bool = field(default=False, compare=False)  # its file was named by path or address
 
 
 @dataclass(frozen=True)

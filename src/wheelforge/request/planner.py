@@ -28,9 +28,17 @@ Built = Mapping[Target, Mapping[tuple[str, Version], Sequence[str]]]
 
 
 def make_plan(
-    options: Options, store: Store, reporter: Reporter, *, built: Built | None = None
+    options: Options,
+    store: Store,
+    reporter: Reporter,
+    *,
+    built: Built | None = None,
+    audit_all: bool = True,
 ) -> Plan:
-    """`built` holds the true requirements of wheels that have been built."""
+    """`built` holds the true requirements of wheels that have been built.
+
+    Without `audit_all`, a large published wheel is chosen by its metadata and not downloaded.
+    """
     targets = options.targets()
     fetcher = Fetcher(
         store, http.Network(options.downloads_folder, options.offline), options.indexes
@@ -45,7 +53,9 @@ def make_plan(
 
         lock, choices = locked.open_lock(options.lock_file, targets, choices, ndk)
 
-    resolver = TreeResolver(options, named, catalog, choices, lock, fetcher, reporter)
+    resolver = TreeResolver(
+        options, named, catalog, choices, lock, fetcher, reporter, audit_all=audit_all
+    )
     trees = resolver.resolve(targets, built or {})
     wanted = {target: wanted_builds(tree, target, resolver) for target, tree in trees.items()}
     specs = plan_builds(wanted, choices, catalog.get)

@@ -19,7 +19,7 @@ from wheelforge.core.targets import Target
 from wheelforge.plan.graph import Choices
 from wheelforge.plan.packages import Candidate, ResolvedPackage
 from wheelforge.request.options import Options
-from wheelforge.request.roots import Roots, applying, refuse_unhashed
+from wheelforge.request.roots import Roots, TargetRoots, applying, refuse_unhashed
 from wheelforge.request.specs import Named
 from wheelforge.resolve.finder import CandidateFinder, ResolutionPolicy
 from wheelforge.resolve.needs import Need
@@ -42,19 +42,19 @@ class TreeResolver:
         lock: Lock | None,
         fetcher: Fetcher,
         reporter: Reporter,
+        *,
+        audit_all: bool = True,
     ) -> None:
         self.named, self.catalog, self.reporter = named, catalog, reporter
         files = self._files = read_requirements(options.requirements)
         self.fetcher = replace(fetcher, indexes=fetcher.indexes.joined(files.indexes))
-        self.published = Published(self.fetcher, reporter, lock)
-        roots = Roots(catalog, fetcher.store)
-        self.published.direct = roots.direct
-        self._roots = [(each.need, each.marker) for each in named if not each.is_library]
-        self._roots += map(roots.root_of, files.lines)
-        if not (self._roots or named):
+        locked = (package for each in files.locks for package in each.packages)
+        self.published = Published(self.fetcher, reporter, lock, locked)
+        self._roots = Roots(files, catalog, fetcher.store, reporter)
+        self._starts: dict[Target, TargetRoots] = {}
+        if not (named or files.lines or files.locks):
             listed = ", ".join(map(str, options.requirements))
             raise InputError(f"There is no requirement in {listed}.", "Was it saved whole?")
-        self._constraints = list(map(roots.root_of, files.constraints))
         own = {each.recipe.name: each.recipe for each in named if each.recipe}
         # Recipes that are merely named need no index, so what they require is left open.
         self.is_whole = bool(options.requirements or options.deps) or any(
@@ -63,12 +63,13 @@ class TreeResolver:
         self._policy = ResolutionPolicy(
             catalog,
             choices.features,
-            {**own, **roots.local},
+            own,
             set(own),
             files.pre or options.pre,
             files.no_binary,
             files.only_binary,
             set(map(canonicalize_name, options.omitted)),
+            audit_all=audit_all,
         )
 
     def resolve(
@@ -81,7 +82,8 @@ class TreeResolver:
             trees = {target: self._whole(target, built.get(target)) for target in targets}
         except http.UnreachableError as error:
             raise self._with_near_misses(error) from None
-        mentioned = {need.name for need, _ in self._roots} | _mentioned(trees.values())
+        mentioned = {need.name for start in self._starts.values() for need in start.needs}
+        mentioned |= _mentioned(trees.values())
         for name in sorted(set(self._policy.omit) - mentioned) if not built else ():
             self.reporter.warn(f"nothing requires {name}, so --omit {name} changes nothing")
         return trees
@@ -90,29 +92,42 @@ class TreeResolver:
         self, name: str, target: Target, tree: Sequence[ResolvedPackage]
     ) -> Candidate:
         """Which release of `name` to compile against: the app's own, or one that it allows."""
-        finder = CandidateFinder(target, self._policy, self.published)
+        finder = self._finder(target)
         if own := next((each.chosen for each in tree if each.name == name), None):
             return finder.best_release(name, SpecifierSet(f"=={own.version.public}"))
-        limits = applying(self._constraints, target)
-        for recipe in (recipe for recipe in self._policy.local.values() if not recipe.folder):
+        limits = list(self._start(target).constraints)
+        for recipe in (recipe for recipe in finder.policy.local.values() if not recipe.folder):
             declared = self.published.recipe_requires(recipe, Version(recipe.default_version))
             texts = (text for text in declared or () if _name_in(text) == name)
             limits += applying(((Need.of(r), r.marker) for r in map(Requirement, texts)), target)
         allowed = ",".join(str(need.specifier) for need in limits if need.name == name)
         return finder.best_release(name, SpecifierSet(allowed))
 
+    def _start(self, target: Target) -> TargetRoots:
+        if target not in self._starts:
+            projects = {name: each for name, each in self._policy.local.items() if not each.folder}
+            start = self._starts[target] = self._roots.on(target, projects)
+            named = ((each.need, each.marker) for each in self.named if not each.is_library)
+            start.needs[:0] = applying(named, target)
+        return self._starts[target]
+
+    def _finder(self, target: Target) -> CandidateFinder:
+        start = self._start(target)
+        local = {**self._policy.local, **start.local}
+        policy = replace(self._policy, local=local, locked=start.locked)
+        return CandidateFinder(target, policy, self.published)
+
     def _whole(self, target: Target, built: Requires | None) -> list[ResolvedPackage]:
         reporter = self.reporter.about(target.label)
-        needs, limits = applying(self._roots, target), applying(self._constraints, target)
+        needs, limits = self._start(target).needs, self._start(target).constraints
         with reporter.stage("resolve"):
-            finder = CandidateFinder(target, self._policy, self.published)
-            tree = resolve(needs, limits, finder, reporter, built)
+            tree = resolve(needs, limits, self._finder(target), reporter, built)
         if self._files.require_hashes:
-            refuse_unhashed(tree, [*needs, *limits])
+            refuse_unhashed(tree, [*needs, *limits], self.catalog)
         return tree
 
     def _compiled_part(self, target: Target) -> list[ResolvedPackage]:
-        needs = applying(self._roots, target)
+        needs = self._start(target).needs
         policy = replace(self._policy, follow_requirements=False)
         finder = CandidateFinder(target, policy, self.published)
         tree = resolve(needs, [], finder, self.reporter.about(target.label))

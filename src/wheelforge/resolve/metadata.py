@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import re
 import tarfile
 import tomllib
@@ -12,23 +11,17 @@ import zlib
 from collections.abc import Iterator
 from email.parser import HeaderParser
 from pathlib import Path
-from typing import Any
 
 from packaging.utils import canonicalize_name
 
 from wheelforge.core.errors import InputError
-from wheelforge.core.events import Reporter
-from wheelforge.core.hashing import hash_value
-from wheelforge.formats.wheel import WheelFile
 from wheelforge.formats.wheel_name import BadWheelError
 from wheelforge.plan.indexes import IndexFile
-from wheelforge.sources.downloads import fetch_listed
-from wheelforge.sources.fetcher import Fetcher
-from wheelforge.store.store import Facts
+from wheelforge.resolve.remote_file import RemoteFile, remote_size
 from wheelforge.system import http
+from wheelforge.system.remote import is_server
 
-_WORTH_RANGES = 1 << 20
-_BLOCK = 1 << 17
+_LONGEST_METADATA = 16 << 20
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
 _DESCRIPTION = re.compile(
     r"[^/]+/(PKG-INFO|pyproject\.toml)|[^/]+/(?:src/)?[^/]+\.egg-info/(requires\.txt|PKG-INFO)"
@@ -36,26 +29,18 @@ _DESCRIPTION = re.compile(
 _UNREADABLE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError)
 
 
-def requirements_of(file: IndexFile, fetcher: Fetcher, reporter: Reporter) -> list[str] | None:
-    """The file's Requires-Dist. None for an sdist that tells only when it is built."""
-
-    def read(_: Path | None = None) -> Facts:
-        if file.is_wheel and (
-            text := _served_metadata(file, fetcher.network)
-            or _remote_metadata(file, fetcher.network)
-        ):
-            return {"label": file.name, "requires": _requires_dist(text)}
-        path, _sha256 = fetch_listed(fetcher, file, reporter)
-        return {"label": file.name, "requires": local_requirements(path, is_wheel=file.is_wheel)}
-
-    key = hash_value(["requires", file.sha256])
-    facts = fetcher.store.ensure("lookups", key, read).facts if file.sha256 else read()
-    requires: list[str] | None = facts["requires"]
-    return requires
+def remote_requirements(wheel: IndexFile, network: http.Network) -> list[str] | None:
+    """From the metadata served beside it, or a few ranges of it. None if neither is offered."""
+    content = _served_metadata(wheel, network) or _metadata_in_ranges(wheel, network)
+    if not content:
+        return None
+    return HeaderParser().parsestr(content.decode(errors="replace")).get_all("Requires-Dist", [])
 
 
 def local_requirements(path: Path, *, is_wheel: bool = False) -> list[str] | None:
     if is_wheel:
+        from wheelforge.formats.wheel import WheelFile
+
         # A wheel that cannot be read is rejected later, with its reason.
         with contextlib.suppress(BadWheelError), WheelFile(path) as wheel:
             return wheel.metadata.get_all("Requires-Dist", []) if wheel.metadata else []
@@ -69,63 +54,28 @@ def local_requirements(path: Path, *, is_wheel: bool = False) -> list[str] | Non
         raise InputError(f"{path.name} is not an sdist: {error}.", "Pin another release.") from None
 
 
-def _requires_dist(text: str) -> list[str]:
-    return HeaderParser().parsestr(text).get_all("Requires-Dist", [])
-
-
-def _served_metadata(file: IndexFile, network: http.Network) -> str | None:
-    if not (file.has_metadata and file.url.startswith("http")):
+def _served_metadata(wheel: IndexFile, network: http.Network) -> bytes | None:
+    if not wheel.has_metadata:
         return None
-    response = network.get(re.sub(r"(\?|$)", r".metadata\1", file.url, count=1), {})
-    text = response.content.decode(errors="replace")
-    return text if response.ok and "Metadata-Version" in text else None
+    response = network.get(re.sub(r"(\?|$)", r".metadata\1", wheel.url, count=1), {})
+    return response.content if response.ok and b"Metadata-Version" in response.content else None
 
 
-def _remote_metadata(file: IndexFile, network: http.Network) -> str | None:
-    """Reads a large wheel's directory and METADATA alone, if its server gives out ranges."""
-    if not (file.url.startswith("http") and file.size and file.size > _WORTH_RANGES):
-        return None
-    with contextlib.suppress(OSError, StopIteration, *_UNREADABLE):
-        archive = zipfile.ZipFile(
-            io.BufferedReader(_RemoteFile(file.url, file.size, network), _BLOCK)
-        )
-        name = next(filter(_METADATA.fullmatch, archive.namelist()))
-        return archive.read(name).decode(errors="replace")
+def remote_archive(wheel: IndexFile, network: http.Network) -> zipfile.ZipFile | None:
+    """The wheel, read in pieces from its server. None if that gives out no ranges."""
+    if is_server(wheel.url) and (size := wheel.size or remote_size(wheel.url, network)):
+        with contextlib.suppress(OSError, *_UNREADABLE):
+            return zipfile.ZipFile(RemoteFile(wheel.url, size, network))
     return None
 
 
-class _RemoteFile(io.RawIOBase):
-    def __init__(self, url: str, size: int, network: http.Network) -> None:
-        self._network = network
-        self._url, self._size, self._at = url, size, 0
-        self._start, self._held = 0, b""
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = offset + (0, self._at, self._size)[whence]
-        return self._at
-
-    def readinto(self, buffer: Any) -> int:
-        end = min(self._at + len(buffer), self._size)
-        if end <= self._at:
-            return 0
-        if self._at < self._start or end > self._start + len(self._held):
-            # A zip is read from its end backwards, so take what lies before as well.
-            self._start = max(0, self._at - _BLOCK)
-            headers = {"Range": f"bytes={self._start}-{end - 1}", "Accept-Encoding": "identity"}
-            with self._network.get(self._url, headers, stream=True) as response:
-                if response.status_code != 206:
-                    raise OSError("the server gives out no ranges")
-                self._held = response.content
-        data = self._held[self._at - self._start : end - self._start]
-        buffer[: len(data)] = data
-        self._at += len(data)
-        return len(data)
+def _metadata_in_ranges(wheel: IndexFile, network: http.Network) -> bytes | None:
+    if archive := remote_archive(wheel, network):
+        with contextlib.suppress(OSError, StopIteration, *_UNREADABLE):
+            name = next(filter(_METADATA.fullmatch, archive.namelist()))
+            with archive.open(name) as member:
+                return member.read(_LONGEST_METADATA)
+    return None
 
 
 def _descriptions(sdist: Path) -> Iterator[tuple[str, bytes]]:

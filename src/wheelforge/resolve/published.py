@@ -2,135 +2,163 @@
 
 from __future__ import annotations
 
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
 from packaging.version import Version
 
-from wheelforge import __version__
 from wheelforge.catalog.lock import Lock
 from wheelforge.catalog.recipes import Recipe
 from wheelforge.core.events import Reporter
-from wheelforge.core.hashing import hash_value
-from wheelforge.formats.elf import is_elf
-from wheelforge.formats.wheel import WheelFile
-from wheelforge.formats.wheel_name import BadWheelError
+from wheelforge.core.hashing import hash_file
 from wheelforge.plan.indexes import IndexFile
-from wheelforge.resolve.metadata import local_requirements, requirements_of
+from wheelforge.resolve.app_locks.model import LockedPackage
+from wheelforge.resolve.metadata import local_requirements, remote_requirements
+from wheelforge.resolve.remote_file import remote_size
+from wheelforge.resolve.vetting import Vetted, vet
 from wheelforge.sources.downloads import fetch_listed
 from wheelforge.sources.fetcher import Fetcher
-from wheelforge.sources.index import project_files
+from wheelforge.sources.index import IndexClient
+from wheelforge.sources.lookups import Lookup, Memo
+from wheelforge.system import http
+from wheelforge.system.remote import is_server
+from wheelforge.system.urls import without_credentials
 
-T = TypeVar("T")
 Releases = Mapping[Version, Sequence[IndexFile]]
 
-
-@dataclass(frozen=True)
-class Vetted:
-    path: Path
-    sha256: str
-    objection: str  # why it must not be used, if so
+_SMALL_WHEEL = 1 << 20  # getting all of it takes no longer than getting pieces
+_LARGEST_PLACEHOLDER = 1 << 14
 
 
 class Published:
-    def __init__(self, fetcher: Fetcher, reporter: Reporter, lock: Lock | None = None) -> None:
+    def __init__(
+        self,
+        fetcher: Fetcher,
+        reporter: Reporter,
+        lock: Lock | None = None,
+        locked: Iterable[LockedPackage] = (),
+    ) -> None:
+        """`locked` are those of the app's own lock files, which may name other places."""
         self._fetcher, self._reporter, self.lock = fetcher, reporter, lock
-        self.direct: dict[str, list[IndexFile]] = {}  # named by path or address: no other will do
-        self._answers: dict[Hashable, Future[Any]] = {}
-        self._guard = threading.Lock()
+        self._client, self._once = IndexClient(fetcher, reporter), Memo().once
+        self._locked: dict[str, list[LockedPackage]] = defaultdict(list)
+        for package in locked:
+            self._locked[package.name].append(package)
 
-    def releases(self, name: str) -> Releases:
-        """Newest first. A variant with a local version comes after the plain release."""
+    def releases(self, name: str, direct: Sequence[IndexFile] = ()) -> Releases:
+        """Newest first. If files were named by path or address, they are the only ones."""
+        return self._once(("releases", name, *direct), lambda: _grouped(self._files(name, direct)))
 
-        def ask() -> Releases:
-            grouped = defaultdict(list)
-            for file in self._files(name):
-                grouped[file.version].append(file)
-            found: dict[Version, list[IndexFile]] = defaultdict(list)
-            for text, files in grouped.items():
-                found[Version(text)] += files
-            order = sorted(found, key=lambda v: (Version(v.public), not v.local, v), reverse=True)
-            return {version: found[version] for version in order}
-
-        return self._once(("releases", name), ask)
-
-    def requires(self, name: str, version: Version, file: IndexFile | None) -> list[str] | None:
+    def requires(
+        self, name: str, version: Version, file: IndexFile | None, *, direct: bool = False
+    ) -> list[str] | None:
         """Without a wheel of its own, a release is described by one for another platform."""
-
-        def ask() -> list[str] | None:
-            if self.lock and (locked := self.lock.release(name, version)):
-                return locked.requires
-            files = [file] if file and file.is_wheel else self.releases(name).get(version, ())
-            if not (source := min(files, key=_cost_of_reading, default=file)):
-                return None
-            return requirements_of(source, self._fetcher, self._reporter)
-
-        return self._once(("requires", name, version, file), ask)
+        if self.lock and (locked := self.lock.release(name, version)):
+            return locked.requires
+        if not (file and (file.is_wheel or direct)):
+            file = min(self.releases(name).get(version, ()), key=_cost_of_reading, default=file)
+        return None if file is None else self._requirements_of(file)
 
     def recipe_requires(self, recipe: Recipe, version: Version) -> list[str] | None:
-        """Remembered, since neither a recipe's source nor a release's requirements change."""
         versions = (other for other in recipe.file.versions if Version(other.version) == version)
         source = next(versions, recipe.file).source
         if source.path:
             folder = (recipe.folder or Path()) / source.path
             return self._once(folder, lambda: local_requirements(folder))
-        if self.lock:
-            return self.requires(recipe.name, version, None)
-        key = hash_value(["recipe requires", recipe.name, str(version), source.sha256])
-        if known := self._fetcher.store.get("lookups", key):
-            return list(known.facts["requires"])
-        requires = self.requires(recipe.name, version, None)
-        if requires is not None:
-            self._fetcher.store.ensure(
-                "lookups", key, lambda _: {"label": recipe.name, "requires": requires}
-            )
-        return requires
+        return self.requires(recipe.name, version, None)
 
     def hashed(self, file: IndexFile) -> IndexFile:
         """With its hash, even if that takes a download."""
-        if file.sha256:
-            return file
-        fetched = self._once(file, lambda: fetch_listed(self._fetcher, file, self._reporter))
-        return file._replace(sha256=fetched[1])
+        return file if file.sha256 else file._replace(sha256=self._at_hand(file)[1])
 
-    def vetted(self, file: IndexFile) -> Vetted:
-        def ask() -> Vetted:
-            path, sha256 = fetch_listed(self._fetcher, file, self._reporter)
-            key = hash_value(["vetted", sha256, file.name, __version__])
-            entry = self._fetcher.store.ensure(
-                "lookups", key, lambda _: {"label": file.name, "objection": _objection(path)}
-            )
-            return Vetted(path, sha256, entry.facts["objection"])
+    def vetted(self, wheel: IndexFile) -> Vetted:
+        store = self._fetcher.store
+        return self._once(("vetted", wheel), lambda: vet(*self._at_hand(wheel), store))
 
-        return self._once(("vetted", file), ask)
+    def is_quick_to_vet(self, wheel: IndexFile) -> bool:
+        """Judged by what the index says and never by the cache, so cold and warm plans agree."""
+        if not is_server(wheel.url):
+            return bool(wheel.url)  # a lock file gives no address, and holds vetted wheels
+        largest = _SMALL_WHEEL
+        if wheel.has_metadata and wheel.name.endswith("-any.whl"):
+            if self._requirements_of(wheel):
+                return False
+            largest = _LARGEST_PLACEHOLDER
+        size = self._size(wheel)
+        return size is not None and size <= largest
 
-    def _files(self, name: str) -> list[IndexFile]:
-        if direct := self.direct.get(name):
-            locked = (
-                {file.name: file.sha256 for file in _locked_files(self.lock, name)}
-                if self.lock
-                else {}
-            )
-            return [file._replace(sha256=file.sha256 or locked.get(file.name)) for file in direct]
+    def _files(self, name: str, direct: Sequence[IndexFile]) -> list[IndexFile]:
+        pinned = _locked_files(self.lock, name) if self.lock else []
+        if direct:
+            hashes = {file.name: file.sha256 for file in pinned}
+            return [file._replace(sha256=file.sha256 or hashes.get(file.name)) for file in direct]
         if self.lock:
-            return _locked_files(self.lock, name)
-        return project_files(name, self._fetcher, self._reporter)
+            return pinned
+        locked = self._locked.get(name, ())
+        files = self._client.files(name, [package.index for package in locked if package.index])
+        listed = {file.name for file in files}
+        return [*files, *(f for package in locked for f in package.files if f.name not in listed)]
 
-    def _once(self, question: Hashable, ask: Callable[[], T]) -> T:
-        mine: Future[T] = Future()
-        with self._guard:
-            answer = self._answers.setdefault(question, mine)
-        if answer is mine:
-            try:
-                mine.set_result(ask())
-            except BaseException as error:
-                mine.set_exception(error)
-        return cast(T, answer.result())
+    def _requirements_of(self, file: IndexFile) -> list[str] | None:
+        """The file's Requires-Dist. None for an sdist that tells only when it is built."""
+
+        def read() -> list[str] | None:
+            if file.is_wheel and is_server(file.url):
+                size = None if file.has_metadata else self._size(file)
+                if file.has_metadata or (size or 0) > _SMALL_WHEEL:
+                    sized = file._replace(size=file.size or size)
+                    if (found := remote_requirements(sized, self._fetcher.network)) is not None:
+                        return found
+            return local_requirements(self._at_hand(file)[0], is_wheel=file.is_wheel)
+
+        def ask() -> list[str] | None:
+            if not (file.sha256 and is_server(file.url)):
+                return read()
+            address = without_credentials(file.url).partition("?")[0]
+            lookup = Lookup(self._fetcher.store, "requires", address, file.sha256)
+            facts = lookup.recall() or lookup.remember({"requires": read()})
+            requires: list[str] | None = facts["requires"]
+            return requires
+
+        return self._once(("requires", file), ask)
+
+    def _size(self, file: IndexFile) -> int | None:
+        def ask() -> int | None:
+            lookup = Lookup(self._fetcher.store, "size", file.sha256)
+            if known := file.sha256 and lookup.recall():
+                return int(known["size"])
+            size = remote_size(file.url, self._fetcher.network)
+            if size and file.sha256:
+                lookup.remember({"size": size})
+            return size
+
+        return file.size or self._once(("size", file), ask)
+
+    def _at_hand(self, file: IndexFile) -> tuple[Path, str]:
+        """Where it can be read, and its hash. A local file is read where it is."""
+
+        def ask() -> tuple[Path, str]:
+            path = http.local_file(file.url) if file.url.startswith("file:") else None
+            if path and path.name == file.name and path.is_file():
+                sha256 = hash_file(path)
+                if file.sha256 in (None, sha256):
+                    return path, sha256
+            return fetch_listed(self._fetcher, file, self._reporter)
+
+        return self._once(("file", file), ask)
+
+
+def _grouped(files: Iterable[IndexFile]) -> Releases:
+    """A variant with a local version comes after the plain release."""
+    spelled = defaultdict(list)
+    for file in files:
+        spelled[file.version].append(file)
+    found: dict[Version, list[IndexFile]] = defaultdict(list)
+    for text, alike in spelled.items():
+        found[Version(text)] += alike
+    order = sorted(found, key=lambda v: (Version(v.public), not v.local, v), reverse=True)
+    return {version: found[version] for version in order}
 
 
 def _locked_files(lock: Lock, name: str) -> list[IndexFile]:
@@ -144,21 +172,3 @@ def _locked_files(lock: Lock, name: str) -> list[IndexFile]:
 
 def _cost_of_reading(file: IndexFile) -> tuple[bool, bool, bool, int]:
     return not file.is_wheel, "manylinux" not in file.name, not file.has_metadata, file.size or 0
-
-
-def _objection(path: Path) -> str:
-    try:
-        with WheelFile(path) as wheel:
-            names = [name for name in wheel.members if ".dist-info/" not in name]
-            native = any(is_elf(wheel.head(name, 4)) for name in names if name[-3:] != ".py")
-            leads_on = wheel.metadata and wheel.metadata["Requires-Dist"]
-            if not leads_on and not any(wheel.head(name, 1) for name in names):
-                return "is an empty placeholder"
-            if wheel.metadata and wheel.filename.platform == "any" and not native:
-                return ""  # with no machine code, there is nothing for the audit to judge
-    except BadWheelError as error:
-        return f"cannot be read ({error.message.rstrip('.')})"
-    from wheelforge.audit import audit_wheel
-
-    codes = sorted({finding.code for finding in audit_wheel(path).errors})
-    return f"fails the audit ({', '.join(codes)})" if codes else ""

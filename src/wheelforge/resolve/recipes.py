@@ -20,6 +20,10 @@ from wheelforge.resolve.published import Published, Releases
 from wheelforge.resolve.tags import Compatibility
 
 
+def has_range(recipe: Recipe | None) -> bool:
+    return recipe is not None and recipe.file.package.serves is not None
+
+
 def describe_range(recipe: Recipe) -> str:
     """To follow "its recipe"."""
     served = recipe.file.package.serves
@@ -47,6 +51,9 @@ class RecipeReleases:
                 yield Candidate(recipe.name, default, "generic", "a local project", recipe=recipe)
             return
         named = [v for v in map(Version, recipe.versions) if wanted.contains(v, prereleases=True)]
+        named = [
+            version for version in named if not self._hashes_are_wrong(recipe, version, hashes)
+        ]
         if default in named:
             yield self._named(recipe, default, hashes)
         sdists = {} if named and is_exact(wanted) else self._sdists(recipe, wanted, hashes)
@@ -80,6 +87,13 @@ class RecipeReleases:
         notes += ["a pre-release"] if version.is_prerelease else []
         notes += ["yanked"] if sdist.yanked else []
         return Candidate(recipe.name, version, "recipe", "; ".join(notes), sdist, recipe)
+
+    def _hashes_are_wrong(self, recipe: Recipe, version: Version, hashes: frozenset[str]) -> bool:
+        """Those of the release's wheels will do: a recipe may have the only source there is."""
+        if not hashes or self.body(recipe, version).source.sha256 in hashes:
+            return False
+        files = self._published.releases(recipe.name).get(version, ())
+        return bool(files) and all(file.sha256 and file.sha256 not in hashes for file in files)
 
     def _refusal(self, recipe: Recipe, version: Version) -> str:
         body, api = self.body(recipe, version), self._target.api

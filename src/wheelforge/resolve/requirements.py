@@ -1,286 +1,160 @@
-"""Reads requirements files, and the dependencies in a pyproject.toml."""
+"""Reads what `-r` names: a requirements file, a pyproject.toml or an app's lock file."""
 
 from __future__ import annotations
 
-import os
 import re
-import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
-from packaging.markers import InvalidMarker, Marker
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from wheelforge.catalog.documents import Problem, invalid, parse_toml
+from wheelforge.catalog.documents import parse_toml
 from wheelforge.core.errors import InputError, suggest
-from wheelforge.plan.indexes import PackageIndexes
+from wheelforge.resolve import app_tables
+from wheelforge.resolve.lines import error_at, hash_in, parse_line, refused
+from wheelforge.resolve.lines import split_extras as split_extras
 from wheelforge.resolve.needs import Line
-from wheelforge.sources.index import parse_filename
-from wheelforge.system.http import redact
+from wheelforge.resolve.pyproject import Pyproject
+from wheelforge.resolve.requirements_txt import Requirements, RequirementsReader
 from wheelforge.system.text import read_text
 
-_SHORT = {
-    "-r": "--requirement",
-    "-c": "--constraint",
-    "-e": "--editable",
-    "-i": "--index-url",
-    "-f": "--find-links",
-}
-_FLAGS = ("--no-index", "--pre", "--prefer-binary", "--require-hashes")
-_VALUED = (
-    *_SHORT.values(),
-    *("--extra-index-url", "--no-binary", "--only-binary", "--trusted-host", "--use-feature"),
-)
-_ARCHIVES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
-_INVISIBLE = re.compile(r"[\ufeff\u200b-\u200f\u2060\x1a]|\x1b\[[\d;]*m")
-_EXTRAS = re.compile(r"(.+?)(?:\[([\w\s,.-]*)\])?", re.DOTALL)
-
-
-@dataclass
-class Requirements:
-    lines: list[Line] = field(default_factory=list)
-    constraints: list[Line] = field(default_factory=list)
-    indexes: PackageIndexes = field(default_factory=PackageIndexes)
-    pre: bool = False
-    require_hashes: bool = False
-    no_binary: set[str] = field(default_factory=set)  # names, or ":all:"
-    only_binary: set[str] = field(default_factory=set)
+_EXPORT = "Export the dependencies as a requirements.txt or pylock.toml, and name that."
 
 
 def read_requirements(paths: Sequence[Path]) -> Requirements:
-    """A pyproject.toml may be followed by extras, as in `pyproject.toml[camera,gpu]`."""
+    """A TOML file may be followed by extras and groups, as in `pyproject.toml[camera,dev]`."""
     found = Requirements()
     for given in paths:
-        path, extras = (given, frozenset[str]()) if given.exists() else split_extras(str(given))
-        if path.is_dir():
+        path, chosen = (given, frozenset[str]()) if given.exists() else split_extras(str(given))
+        if not path.exists() and (alone := re.fullmatch(r"(.*\.toml):([\w.-]+)", str(path))):
+            _add_group(found, Pyproject(Path(alone[1])), canonicalize_name(alone[2]))
+        elif path.is_dir():
             raise InputError(f"{path} is a folder.", "Name its requirements.txt or pyproject.toml.")
-        if path.suffix.lower() == ".toml":
-            found.lines += _from_pyproject(path, extras)
-        elif extras:
-            raise InputError(f"{path} has no extras.", "Only a pyproject.toml has.")
+        elif _is_toml(path):
+            _add_toml(found, path, chosen)
+        elif chosen:
+            raise InputError(f"{path} has no extras.", "Only a pyproject.toml or a lock file has.")
         else:
-            _Reader(found, path, found.lines, ()).read()
-    for line in found.lines if found.require_hashes else ():
-        if line.requirement and not line.hashes:
-            raise _at(line.where, "--require-hashes is on, and this has no hash.", "Add --hash.")
+            RequirementsReader(found, path, found.lines).read()
+    _require_hashes(found)
     return found
 
 
-def split_extras(text: str) -> tuple[Path, frozenset[str]]:
-    match = _EXTRAS.fullmatch(text)
-    assert match
-    extras = re.findall(r"[\w.-]+", match[2] or "")
-    return Path(match[1]).expanduser(), frozenset(map(canonicalize_name, extras))
+def _is_toml(path: Path) -> bool:
+    """Some tools call a plain requirements file requirements.lock."""
+    if path.suffix.lower() == ".toml" or path.name in ("uv.lock", "poetry.lock"):
+        return True
+    return path.suffix.lower() == ".lock" and "[[package]]" in read_text(path)
 
 
-def _at(where: str, message: str, remedy: str) -> InputError:
-    return InputError(redact(f"{where}: {message}"), remedy)
+def _add_toml(found: Requirements, path: Path, chosen: frozenset[str]) -> None:
+    data = parse_toml(path)
+    metadata = data.get("metadata")
+    if "lock-version" in data or re.fullmatch(r"pylock(\..+)?\.toml", path.name):
+        from wheelforge.resolve.app_locks.pylock import read_pylock
+
+        found.locks.append(read_pylock(path, data, chosen))
+    elif path.name == "poetry.lock" or (isinstance(metadata, dict) and "content-hash" in metadata):
+        from wheelforge.resolve.app_locks.poetry import read_poetry_lock
+
+        found.locks.append(read_poetry_lock(path, data, chosen))
+        if not (path.with_name("pyproject.toml").is_file() or "groups" in str(data)):
+            found.warnings.append(
+                f"{path} has no pyproject.toml beside it, so development tools may be included"
+            )
+    elif path.name == "uv.lock" or ("requires-python" in data and "package" in data):
+        from wheelforge.resolve.app_locks.uv import read_uv_lock
+
+        found.locks.append(read_uv_lock(path, data, chosen))
+    else:
+        _add_project(found, Pyproject(path, data), chosen)
 
 
-@dataclass
-class _Reader:
-    found: Requirements
-    path: Path
-    lines: list[Line]  # where its requirements go
-    includers: tuple[Path, ...]
+def _add_group(found: Requirements, project: Pyproject, group: str) -> None:
+    path = project.path
+    if group not in project.groups:
+        raise InputError(f"{path} has no group '{group}'.", suggest(group, project.groups))
+    requirements = project.requirements((), [group], own=False)
+    found.lines += (parse_line(str(each), str(path), path.parent) for each in requirements)
 
-    def read(self) -> None:
-        for number, written in _logical_lines(read_text(self.path)):
-            where = f"{self.path}:{number}"
-            text = _with_variables(written, where)
-            if text.startswith("-"):
-                for name, value in _options(text, where, (*_FLAGS, *_VALUED)):
-                    self._apply(name, value, where)
-            else:
-                self._add(text, where, written)
 
-    def _apply(self, option: str, value: str, where: str) -> None:
-        found, indexes = self.found, self.found.indexes
-        match option:
-            case "--requirement":
-                self._include(value, self.lines, where)
-            case "--constraint":
-                self._include(value, found.constraints, where)
-            case "--editable":
-                self._add(value if re.match(r"[./~]|.*:", value) else f"./{value}", where, value)
-            case "--index-url":
-                found.indexes = replace(indexes, index=self._place(value, where))
-            case "--extra-index-url":
-                extra = [*indexes.extra_indexes, self._place(value, where)]
-                found.indexes = replace(indexes, extra_indexes=extra)
-            case "--find-links":
-                links = [*indexes.find_links, self._place(value, where)]
-                found.indexes = replace(indexes, find_links=links)
-            case "--no-index":
-                found.indexes = replace(indexes, no_index=True)
-            case "--pre":
-                found.pre = True
-            case "--require-hashes":
-                found.require_hashes = True
-            case "--no-binary" | "--only-binary":
-                names = found.no_binary if option == "--no-binary" else found.only_binary
-                for name in value.split(","):
-                    if name == ":none:":
-                        names.clear()
-                    else:
-                        names.add(canonicalize_name(name))
-
-    def _local(self, text: str) -> Path:
-        if text.startswith("file:"):
-            text = unquote(urlsplit(text).path)
-        return self.path.parent / Path(text.replace("\\", "/")).expanduser()
-
-    def _place(self, value: str, where: str) -> str:
-        if re.match(r"(?i)https?://[^/\s\[]+(/|$)|https?://\S*\[[\da-f:]+\]", value):
-            return re.sub(r"^\w+", lambda scheme: scheme[0].lower(), value)
-        if "@" in value or not self._local(value).exists():
-            message = f"'{value.rpartition('@')[2]}' is neither an address nor a folder."
-            raise _at(where, message, "Start it with https://, or correct the path.")
-        return self._local(value).resolve().as_uri()
-
-    def _include(self, value: str, lines: list[Line], where: str) -> None:
-        if value.startswith(("http:", "https:")):
-            raise _at(where, f"{value} is not a local file.", "Download it, and name the copy.")
-        path, chain = self._local(value), (*self.includers, self.path.resolve())
-        if not path.is_file():
-            raise _at(where, f"there is no file {path}.", "A path starts at the file it is in.")
-        if path.resolve() in chain:
-            raise _at(where, f"{path} includes itself by way of this line.", "Remove the line.")
-        _Reader(self.found, path, lines, chain).read()
-
-    def _add(self, text: str, where: str, written: str) -> None:
-        text, *rest = re.split(r"\s+(?=--?[a-zA-Z])", text, maxsplit=1)
-        hashes = frozenset(
-            checked_sha256(value, where) for _, value in _options("".join(rest), where, ["--hash"])
+def _add_project(found: Requirements, project: Pyproject, chosen: frozenset[str]) -> None:
+    path, apps = project.path, app_tables.briefcase_apps(project)
+    if not (project.table("project") or project.uses_poetry or apps or chosen):
+        if project.groups:
+            remedy = f"Name a dependency group, as in -r {path}:{next(iter(project.groups))}."
+            raise InputError(f"{path} has no [project] table.", remedy)
+        if not project.table("tool", "flet"):
+            raise InputError(f"{path} has no [project] table.", _EXPORT)
+    known = [*project.extras, *project.groups, *apps]
+    for name in sorted(chosen.difference(known)):
+        message = f"{path} has no extra '{name}', and no such dependency group or app."
+        raise InputError(message, suggest(name, known))
+    extras = chosen.intersection(project.extras)
+    groups = (chosen - extras).intersection(project.groups)
+    requirements = project.requirements(extras, groups)
+    found.lines += (parse_line(str(each), str(path), path.parent) for each in requirements)
+    entries = [
+        *((f'-r "{file}"', "") for file in _dynamic_files(project)),
+        *app_tables.briefcase_entries(project, chosen - extras - groups),
+        *app_tables.flet_entries(project),
+    ]
+    for text, system in entries:
+        _add_entry(found, path, text.strip(), system)
+    moved = set(map(canonicalize_name, project.table("tool", "uv", "sources")))
+    for name in sorted(moved.intersection(canonicalize_name(each.name) for each in requirements)):
+        found.warnings.append(
+            f"{path}: tool.uv.sources is not read, so {name} comes from your indexes. "
+            "Name the project's uv.lock to follow it"
         )
-        if re.search(r"(^|@\s*)(git|hg|svn|bzr)\+", text):
-            remedy = "Clone it and name the folder, or write a recipe with its commit."
-            raise _at(where, "a repository's address pins nothing.", remedy)
-        place, _, marker = (part.strip() for part in text.partition(";"))
-        named = re.match(r"[\w.-]+\s*(\[.*\])?\s*@", place)
-        if not named and place.startswith(("http:", "https:")):
-            parsed = parse_filename(unquote(urlsplit(place).path).rpartition("/")[2])
-            text = f"{parsed[0] if parsed else 'project'} @ {text}"
-        elif not named and (re.search(r"^[.~]|[/\\]", place) or place.endswith(_ARCHIVES)):
-            self.lines.append(self._path_line(place, marker, where, hashes))
-            return
-        try:
-            requirement = Requirement(text)
-        except InvalidRequirement as error:
-            raise _at(
-                where,
-                f"'{written[:200]}' is not a requirement ({str(error).splitlines()[0]}).",
-                "Write one a line, like name==1.2.3, with straight quotes in markers. For a list "
-                "from pip, use `pip freeze`.",
-            ) from None
-        if requirement.url and requirement.url.startswith("file:"):
-            line = self._path_line(requirement.url, str(requirement.marker or ""), where, hashes)
-            self.lines.append(replace(line, extras=frozenset(requirement.extras)))
-        else:
-            self.lines.append(Line(where, requirement, hashes=hashes))
-
-    def _path_line(self, place: str, marker: str, where: str, hashes: frozenset[str]) -> Line:
-        path, extras = split_extras(str(self._local(place)))
-        if not path.exists():
-            raise _at(where, f"there is no {path}.", "A path starts at the file it is in.")
-        try:
-            marker = marker and str(Marker(marker))
-        except InvalidMarker:
-            raise _at(where, f"'{marker}' is not a marker.", "See PEP 508.") from None
-        return Line(where, path=path, extras=extras, marker=marker, hashes=hashes)
 
 
-def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each with the number of its first line, less comments and with continuations joined."""
-    start, parts = 0, list[str]()
-    for number, physical in enumerate([*_INVISIBLE.sub("", text).split("\n"), ""], start=1):
-        line = re.sub(r"(^|\s)#.*", "", re.sub(r"\s", " ", physical)).rstrip()
-        start = start if parts else number
-        parts.append(line.removesuffix("\\"))
-        if not line.endswith("\\"):
-            if joined := "".join(parts).strip():
-                yield start, joined
-            parts = []
+def _dynamic_files(project: Pyproject) -> list[str]:
+    if "dependencies" not in project.strings("project", "dynamic") or project.uses_poetry:
+        return []
+    keys = ("tool", "setuptools", "dynamic", "dependencies")
+    file = project.table(*keys).get("file")
+    if not (files := [file] if isinstance(file, str) else project.strings(*keys, "file")):
+        raise project.error(("project", "dynamic"), "Its dependencies are dynamic.", _EXPORT)
+    return files
 
 
-def _with_variables(text: str, where: str) -> str:
-    def value(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise _at(where, f"the variable {match[1]} is not set.", "Set it, then run this again.")
-        return os.environ[match[1]]
-
-    return re.sub(r"\$\{([A-Za-z0-9_]+)\}", value, text)
-
-
-def _options(text: str, where: str, known: Sequence[str]) -> Iterator[tuple[str, str]]:
-    lexer = shlex.shlex(text, posix=True)
-    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+def _add_entry(found: Requirements, path: Path, text: str, system: str) -> None:
+    lines: list[Line] = []
     try:
-        words = list(lexer)
-    except ValueError:
-        raise _at(where, "a quote is not closed.", "Close it.") from None
-    while words:
-        word = words.pop(0)
-        name, _, value = word.partition("=") if word.startswith("--") else (word[:2], "", word[2:])
-        name = _SHORT.get(name.lower(), name.lower())
-        if not word.startswith("-"):
-            raise _at(where, "an option has more than one value.", "Quote a path with spaces.")
-        if name not in known:
-            raise _at(where, f"{name} is not an option that can stand here.", suggest(name, known))
-        if name not in _FLAGS and not value:
-            if not words:
-                raise _at(where, f"{name} has no value.", "Add it on the same line.")
-            value = words.pop(0)
-        yield name, value
+        RequirementsReader(found, path, lines).read_line(text, str(path))
+    except InputError as error:
+        if not system:
+            raise
+        lines = [Line(str(path), refusal=error)]
+    found.lines += (replace(line, system=system) for line in lines)
 
 
-def checked_sha256(value: str, where: str) -> str:
-    if not (match := re.fullmatch("sha256:([0-9a-f]{64})", value.lower())):
-        raise _at(where, f"'{value}' is not a SHA-256 hash.", "Write sha256: and 64 hex digits.")
-    return match[1]
-
-
-def _from_pyproject(path: Path, extras: frozenset[str]) -> list[Line]:
-    project = parse_toml(path).get("project")
-    export = "Export the dependencies as a requirements.txt, and name that."
-    if not isinstance(project, dict):
-        raise InputError(f"{path} has no [project] table.", export)
-    if "dependencies" in project.get("dynamic", ()):
-        raise invalid(path, [(("project", "dynamic"), "Its dependencies are dynamic.", export)])
-    optional = project.get("optional-dependencies", {})
-    spellings = {canonicalize_name(name): name for name in optional if isinstance(name, str)}
-    own_name, lines, seen = canonicalize_name(str(project.get("name", ""))), [], set[str]()
-
-    def add(listed: object, keys: tuple[str, ...], outer: Marker | None = None) -> None:
-        for index, text in enumerate(listed if isinstance(listed, list) else [None]):
-            try:
-                requirement = Requirement(text if isinstance(text, str) else "")
-            except InvalidRequirement:
-                message = redact(f"{text or listed!r} is not a requirement in a list.")
-                problem: Problem = (("project", *keys, index), message, 'Write ["name==1.2"].')
-                raise invalid(path, [problem]) from None
-            if outer:
-                both = f"({outer}) and ({requirement.marker or outer})"
-                requirement.marker = Marker(both)
-            if canonicalize_name(requirement.name) == own_name:
-                for extra in sorted(requirement.extras):
-                    add_extra(canonicalize_name(extra), requirement.marker)
+def _require_hashes(found: Requirements) -> None:
+    """As in pip, one --hash asks for hashes on every line, and on every dependency."""
+    lines, explicit = [*found.lines, *found.constraints], found.require_hashes
+    first = next((line.where for line in lines if line.hashes), "")
+    if not (explicit or first):
+        return
+    found.require_hashes = True
+    why = "--require-hashes is on" if explicit else f"{first} has a hash, so all need one"
+    hashed = {_name(line) for line in lines if line.hashes and line.requirement}
+    for index, line in enumerate(found.lines):
+        url = line.requirement and line.requirement.url
+        if line.path and line.path.is_dir():
+            if explicit or line.hashes:
+                remedy = "Name the folder on the command line instead, or give an sdist of it."
+                problem = error_at(line.where, f"{why}, and a folder can have no hash.", remedy)
+                found.lines[index] = refused(line, problem)
             else:
-                lines.append(Line(str(path), requirement))
+                found.warnings.append(f"{line.where}: a folder has no hash, so it is not checked")
+        elif sha256 := line.checksum or (url and hash_in(url, line.where)):
+            found.lines[index] = replace(line, hashes=line.hashes or frozenset([sha256]))
+        elif not line.hashes and _name(line) not in hashed:
+            problem = error_at(line.where, f"{why}, and this has no hash.", "Add --hash.")
+            found.lines[index] = refused(line, problem)
 
-    def add_extra(extra: str, marker: Marker | None = None) -> None:
-        if extra not in spellings:
-            raise InputError(f"{path} has no extra '{extra}'.", suggest(extra, spellings))
-        if extra not in seen:
-            seen.add(extra)
-            name = spellings[canonicalize_name(extra)]
-            add(optional[name], ("optional-dependencies", name), marker)
-            seen.remove(extra)
 
-    add(project.get("dependencies", []), ("dependencies",))
-    for extra in sorted(extras):
-        add_extra(extra)
-    return lines
+def _name(line: Line) -> str:
+    return canonicalize_name(line.requirement.name) if line.requirement else ""

@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import resolvelib
-from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 
 from wheelforge.core.errors import InputError, WheelforgeError
 from wheelforge.core.events import Reporter
 from wheelforge.plan.packages import Candidate, ResolvedPackage
 from wheelforge.resolve.conflicts import explain_conflict
+from wheelforge.resolve.dependencies import Built, Dependencies
 from wheelforge.resolve.features import missing_features
 from wheelforge.resolve.finder import CandidateFinder
 from wheelforge.resolve.needs import Need
+from wheelforge.resolve.releases import AUDITED, UNAUDITED
+from wheelforge.resolve.vetting import Vetted
 from wheelforge.system.workers import Workers
 
 UNKNOWN_VERSION = Version("0")
-_REQUESTS_AT_ONCE = 8
-_MOST_ROUNDS = 2000
+_REQUESTS_AT_ONCE = 24
+_MOST_ROUNDS = 10_000
 
 
 def resolve(
@@ -32,7 +33,7 @@ def resolve(
     constraints: Sequence[Need],
     finder: CandidateFinder,
     reporter: Reporter,
-    built: Mapping[tuple[str, Version], Sequence[str]] | None = None,
+    built: Built | None = None,
 ) -> list[ResolvedPackage]:
     """Dependencies first. `built` holds what wheels of our own turned out to require."""
     with Workers(_REQUESTS_AT_ONCE) as pool:
@@ -45,13 +46,16 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
         roots: Sequence[Need],
         constraints: Sequence[Need],
         finder: CandidateFinder,
-        built: Mapping[tuple[str, Version], Sequence[str]],
+        built: Built,
         pool: Workers,
         reporter: Reporter,
     ) -> None:
-        self._finder, self._built, self._pool, self._reporter = finder, built, pool, reporter
-        self._roots = self._wanted(roots)
-        self._constraints = self._wanted(constraints)
+        self._finder, self._pool, self._reporter = finder, pool, reporter
+        self._dependencies = Dependencies(finder, built)
+        self._roots = self._dependencies.wanted(roots)
+        self._typed = _by_name(self._roots)
+        self._limits = _by_name(self._dependencies.wanted(constraints))
+        self._satisfied: dict[tuple[int, int], tuple[bool, Need, Candidate]] = {}
         self._extras: dict[str, frozenset[str]] = defaultdict(frozenset)
         self._asked_ahead: set[str] = set()
 
@@ -90,14 +94,13 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
         return lambda: (c for c in self._candidates(identifier, needs) if c not in refused)
 
     def is_satisfied_by(self, requirement: Need, candidate: Candidate) -> bool:
-        if requirement.from_source and candidate.origin == "prebuilt":
-            return candidate in self._candidates(candidate.name, [requirement])
-        return candidate.version == UNKNOWN_VERSION or requirement.specifier.contains(
-            candidate.version, prereleases=True
-        )
+        # Every pair is asked about in every round. They are kept, so that their ids stay theirs.
+        if (pair := (id(requirement), id(candidate))) not in self._satisfied:
+            self._satisfied[pair] = self._fits(requirement, candidate), requirement, candidate
+        return self._satisfied[pair][0]
 
     def get_dependencies(self, candidate: Candidate) -> list[Need]:
-        needs = self._dependencies(candidate, self._extras[candidate.name])
+        needs = self._dependencies.of(candidate, self._extras[candidate.name])
         self._ask_ahead(needs)
         return needs
 
@@ -107,74 +110,44 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
             return resolver.resolve(self._roots, _MOST_ROUNDS).mapping
         except resolvelib.ResolutionImpossible as error:
             causes = [(cause.requirement, cause.parent) for cause in error.causes]
-            raise explain_conflict(causes, self._constraints, self._finder) from None
+            raise explain_conflict(causes, self._limits, self._finder) from None
         except resolvelib.ResolutionTooDeep:
             raise InputError(
                 f"No set of versions for {self._finder.target.label} was found in time.",
                 "Give lower bounds, or exact versions, for the packages you use directly.",
             ) from None
 
-    def _wanted(self, needs: Iterable[Need]) -> list[Need]:
-        """Under the names of their recipes, and less what is to be left out."""
-        policy = self._finder.policy
-        renamed = (
-            replace(need, name=recipe.name) if (recipe := policy.recipe(need.name)) else need
-            for need in needs
+    def _fits(self, need: Need, candidate: Candidate) -> bool:
+        if need.file and candidate.origin != "unavailable":
+            return candidate.direct
+        if need.from_source and candidate.origin == "prebuilt" and not candidate.direct:
+            return candidate in self._candidates(candidate.name, [need])
+        return candidate.version == UNKNOWN_VERSION or need.specifier.contains(
+            candidate.version, prereleases=True
         )
-        return [need for need in renamed if need.name not in policy.omit]
 
     def _candidates(self, name: str, needs: Sequence[Need]) -> Iterator[Candidate]:
-        limits = [constraint for constraint in self._constraints if constraint.name == name]
         finder, found = self._finder, None
-        for found in finder.candidates(name, [*needs, *limits]):
+        for found in finder.candidates(name, [*needs, *self._limits.get(name, ())]):
             yield found
         # A name that the user typed is an error; one that a package needs is a finding.
-        typed = any(root.name == name for root in self._roots)
+        typed = name in self._typed or any(need.file for need in needs)
         if not (found or typed or finder.policy.recipe(name) or finder.published.releases(name)):
             lock = finder.published.lock
             where = "the lock file has no release of it" if lock else "no index has it"
             yield Candidate(name, UNKNOWN_VERSION, "unavailable", where)
 
-    def _declared(self, candidate: Candidate) -> Sequence[str] | None:
-        if candidate.origin == "unavailable":
-            return []
-        if not self._finder.policy.follow_requirements:
-            return None
-        name, version, published = candidate.name, candidate.version, self._finder.published
-        if candidate.origin in ("recipe", "generic") and (name, version) in self._built:
-            return self._built[name, version]
-        if candidate.recipe and not candidate.file:
-            return published.recipe_requires(candidate.recipe, version)
-        return published.requires(name, version, candidate.file)
-
-    def _dependencies(self, candidate: Candidate, extras: frozenset[str]) -> list[Need]:
-        compiled_against = map(Requirement, self._finder.recipe_needs(candidate))
-        needs = [replace(Need.of(each), from_source=True) for each in compiled_against]
-        markers = self._finder.target.markers
-        for text in self._declared(candidate) or ():
-            try:
-                requirement = Requirement(text)
-                if not requirement.marker or any(
-                    requirement.marker.evaluate({**markers, "extra": e}) for e in ("", *extras)
-                ):
-                    needs.append(Need.of(requirement))
-            except (InvalidRequirement, UndefinedComparison, UndefinedEnvironmentName):
-                if extras or "extra" not in text:
-                    raise InputError(
-                        f"{candidate.name} {candidate.version} requires '{text}', which is "
-                        "not a valid requirement.",
-                        f"Choose another release, as with {candidate.name}!={candidate.version}.",
-                    ) from None
-        return self._wanted(needs)
-
     def _ask_ahead(self, needs: Iterable[Need]) -> None:
         """Follow the likeliest choices in the background, so that requests overlap."""
+        published = self._finder.published
 
         def follow(need: Need) -> None:
             with contextlib.suppress(WheelforgeError):  # raised again if the answer is needed
-                pins = [root for root in self._roots if root.name == need.name]
+                pins = self._typed.get(need.name, ())
                 if best := next(self._candidates(need.name, [need, *pins]), None):
-                    self._ask_ahead(self._dependencies(best, need.extras))
+                    self._ask_ahead(self._dependencies.of(best, need.extras))
+                    if best.file and best.file.is_wheel and published.is_quick_to_vet(best.file):
+                        published.vetted(best.file)
 
         for need in needs if self._finder.policy.follow_requirements else ():
             if need.name not in self._asked_ahead:
@@ -188,10 +161,19 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
             self._extras[need.name] |= need.extras
         return bool(new)
 
-    def _reject_unfit(self, chosen: Iterable[Candidate]) -> bool:
-        wheels = [c.file for c in chosen if c.file and c.file.is_wheel]
-        verdicts = zip(wheels, self._pool.map(self._finder.published.vetted, wheels), strict=True)
-        unfit = {file: verdict.objection for file, verdict in verdicts if verdict.objection}
+    def _vetted(self, candidate: Candidate) -> Vetted | None:
+        file, published = candidate.file, self._finder.published
+        if (
+            file
+            and file.is_wheel
+            and (self._finder.policy.audit_all or published.is_quick_to_vet(file))
+        ):
+            return published.vetted(file)
+        return None
+
+    def _reject_unfit(self, chosen: Collection[Candidate]) -> bool:
+        verdicts = zip(chosen, self._pool.map(self._vetted, chosen), strict=True)
+        unfit = {c.file: v.objection for c, v in verdicts if c.file and v and v.objection}
         self._finder.rejected.update(unfit)
         return bool(unfit)
 
@@ -206,7 +188,7 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
             if name in extras and need.extras <= extras[name]:
                 return
             extras[name] = extras.get(name, frozenset()) | need.extras
-            needs = self._dependencies(chosen[name], extras[name])
+            needs = self._dependencies.of(chosen[name], extras[name])
             requires[name] = sorted({each.name for each in needs} - {name})
             for each in sorted(needs, key=str):
                 visit(each)
@@ -214,33 +196,53 @@ class _Tree(resolvelib.AbstractProvider[Need, Candidate, str]):
 
         for root in sorted(self._roots, key=str):
             visit(root)
-        return [self._package(chosen[name], extras[name], requires) for name in order]
-
-    def _package(
-        self, chosen: Candidate, extras: frozenset[str], requires: Mapping[str, list[str]]
-    ) -> ResolvedPackage:
-        name, declared = chosen.name, self._declared(chosen)
-        if chosen.file and chosen.file.is_wheel:
-            vetted = self._finder.published.vetted(chosen.file)
-            chosen = replace(
-                chosen,
-                file=chosen.file._replace(sha256=vetted.sha256, size=vetted.path.stat().st_size),
+        users = defaultdict(list)
+        for user in sorted(requires):
+            for name in requires[user]:
+                users[name].append(user)
+        tree = []
+        for name in order:
+            declared = self._dependencies.declared(chosen[name])
+            self._warn_about(chosen[name], declared, extras[name])
+            places = dict.fromkeys(
+                root.where or "the command" for root in self._typed.get(name, ())
             )
-        elif chosen.file and chosen.recipe:
-            chosen = replace(chosen, file=self._finder.published.hashed(chosen.file))
-        policy, target = self._finder.policy, self._finder.target
-        if recipe := policy.recipe(name):
-            lacks = missing_features(recipe, chosen.origin, target, policy.features)
+            completed, needed_by = self._completed(chosen[name]), [*places, *users[name]]
+            tree.append(ResolvedPackage(completed, requires[name], needed_by, declared))
+        return tree
+
+    def _completed(self, chosen: Candidate) -> Candidate:
+        """With what is worth finding out only for the one that was chosen."""
+        policy, file = self._finder.policy, chosen.file
+        if file and (vetted := self._vetted(chosen)):
+            chosen = replace(chosen, file=file._replace(sha256=vetted.sha256, size=vetted.size))
+        elif file and chosen.recipe:
+            chosen = replace(chosen, file=self._finder.published.hashed(file))
+        else:
+            chosen = replace(chosen, reason=chosen.reason.replace(AUDITED, UNAUDITED))
+        if recipe := policy.recipe(chosen.name):
+            lacks = missing_features(recipe, chosen.origin, self._finder.target, policy.features)
             chosen = replace(chosen, lacks=lacks)
+        return chosen
+
+    def _warn_about(
+        self, chosen: Candidate, declared: Sequence[str] | None, extras: frozenset[str]
+    ) -> None:
+        policy, name, warn = self._finder.policy, chosen.name, self._reporter.warn
+        if not policy.follow_requirements or chosen.origin == "unavailable":
+            return
+        if policy.locked and name not in policy.locked and name not in self._typed:
+            warn(f"{name} is needed here and is not in the app's lock, so {chosen.version} is used")
         if declared is None:
-            if policy.follow_requirements:
-                self._reporter.warn(f"what {name} requires is not known until it is built")
-        elif chosen.origin != "unavailable":
+            warn(f"what {name} requires is not known until it is built")
+        elif name not in policy.locked:
             said = " ".join(declared).lower().replace("_", "-").replace("'", '"')
             for extra in sorted(extra for extra in extras if f'"{extra}"' not in said):
-                self._reporter.warn(
-                    f"{name} {chosen.version} has no extra '{extra}', or it is empty"
-                )
-        places = [root.where or "the command" for root in self._roots if root.name == name]
-        users = sorted(user for user in requires if name in requires[user])
-        return ResolvedPackage(chosen, requires[name], [*dict.fromkeys(places), *users], declared)
+                warn(f"{name} {chosen.version} has no extra '{extra}', or it is empty")
+
+
+def _by_name(needs: Iterable[Need]) -> dict[str, list[Need]]:
+    found = defaultdict(list)
+    for need in needs:
+        found[need.name].append(need)
+    return dict(found)

@@ -36,10 +36,16 @@ class Compatibility:
 
     def _allows_python(self, requires_python: str) -> bool:
         try:
-            allowed = SpecifierSet(requires_python)
+            return allows_python(SpecifierSet(requires_python), self._target.python)
         except InvalidSpecifier:
             return True
-        return any(f"{self._target.python}.{patch}" in allowed for patch in (0, 99))
+
+
+def allows_python(allowed: SpecifierSet, python: str) -> bool:
+    """Whether any patch release of it will do."""
+    named = (each.version for each in allowed if each.version.startswith(f"{python}."))
+    patches = (f"{python}.0", f"{python}.99", *(v for v in named if "*" not in v))
+    return any(allowed.contains(each, prereleases=True) for each in patches)
 
 
 def manylinux_platforms(glibc: str, machine: str) -> list[str]:

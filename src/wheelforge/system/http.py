@@ -73,13 +73,13 @@ class Network:
         return until_whole(lambda: session.request(method, address, **options), _is_cut_short)
 
     def get(
-        self, url: str, headers: Mapping[str, str], *, stream: bool = False
+        self, url: str, headers: Mapping[str, str], *, stream: bool = False, method: str = "GET"
     ) -> requests.Response:
         """The server's last answer, whatever its status."""
         import requests
 
         try:
-            return self.send("GET", url, headers=headers, stream=stream)
+            return self.send(method, url, headers=headers, stream=stream)
         except (requests.RequestException, ValueError) as error:
             message = f"Cannot ask {redact(url)}: {explain(error)}."
             raise UnreachableError(message, NETWORK_REMEDY) from None
