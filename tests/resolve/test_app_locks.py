@@ -92,6 +92,7 @@ def test_a_lock_says_where_packages_are_that_no_index_lists(uv_locks, versions, 
 def test_what_a_pylock_lacks_for_the_target_is_named(index, resolved, tmp_path, events):
     desktop = index.wheel("native", "1.0", tag="win_amd64")
     index.sdist("native")
+    wheel = index.pages["native"][0]["filename"]
     top = index.wheel("top", "1.0", ["bridge; sys_platform == 'android'"])
     index.wheel("bridge")
     text = f"""
@@ -99,7 +100,7 @@ def test_what_a_pylock_lacks_for_the_target_is_named(index, resolved, tmp_path, 
         created-by = "pip"
         [[packages]]
         name = "native"
-        wheels = [{{ path = "{index.pages["native"][0]["filename"]}", hashes.sha256 = "{desktop}" }}]
+        wheels = [{{ path = "{wheel}", hashes.sha256 = "{desktop}" }}]
         [[packages]]
         name = "top"
         wheels = [{{ path = "top-1.0-py3-none-any.whl", hashes.sha256 = "{top}" }}]

@@ -128,7 +128,7 @@ class AppLock:
         if self.environments and not any(self._holds(m, target) for m in self.environments):
             raise InputError(
                 f"{self.path} was not made for {target.label}.",
-                f"Add sys_platform == '{target.sys_platform}' to its environments and lock again, or name "
-                "the project's pyproject.toml.",
+                f"Add sys_platform == '{target.sys_platform}' to its environments and lock "
+                "again, or name the project's pyproject.toml.",
                 detail="\n".join(map(str, self.environments)),
             )
