@@ -71,7 +71,9 @@ def test_ignore(audit, broken):
 def test_explain(audit):
     assert "Remedy: Relink" in audit("--explain", "page-alignment").out
     assert "Did you mean 'text-relocations'?" in audit("--explain", "textrel", status=2).err
-    assert len(audit("--codes").out.splitlines()) == len(all_rules())
+    lines = audit("--codes").out.splitlines()
+    assert [line.split()[0] for line in lines if line[0] != " "] == list(all_rules())
+    assert max(map(len, lines)) <= 80
 
 
 def test_no_input_is_a_usage_error(audit):
@@ -97,7 +99,7 @@ def test_annotations_leave_json_whole(audit, broken):
 
 def test_names_from_a_wheel_stay_text(audit, tmp_path):
     name = "[red]\x1b[2J\r\n::notice::x%0A\u202e##[group]"
-    files = {f"demo/{name}/_native.so": ARM64.extension(needs=[f"{name}.so"])}
+    files = {f"demo/{name}/_native.abi3.so": ARM64.extension(needs=[f"{name}.so"])}
     wheel = make_wheel(tmp_path, files, ARM64.platform)
     result = audit(wheel, status=1, env={"GITHUB_ACTIONS": "true"})
     assert "[red]\\x1b[2J" in result.out and "%250A" in result.err

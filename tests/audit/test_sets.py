@@ -27,7 +27,7 @@ def supplier(folder, function="help", cc=ARM64, tag=None, **options):
 def carrying(folder, name, soname, source=""):
     library = ARM64.library(source, soname=soname)
     module = ARM64.extension(needs=[library], runpath="$ORIGIN")
-    files = {f"{name}/_native.so": module, f"{name}/{soname}": library}
+    files = {f"{name}/_native.abi3.so": module, f"{name}/{soname}": library}
     return make_wheel(folder, files, ARM64.platform, name=name)
 
 
@@ -95,7 +95,7 @@ def test_two_cxx_runtimes(tmp_path):
 def test_a_module_that_the_package_imports_first_may_load_a_library(tmp_path):
     files = {
         **bundled(None)(ARM64),
-        "demo/_base.so": ARM64.extension(name="_base", needs=["libhelp.so"], runpath=LIBS),
+        "demo/_base.abi3.so": ARM64.extension(name="_base", needs=["libhelp.so"], runpath=LIBS),
     }
     for order, code in (
         ("_base, _native", "library-preloaded"),

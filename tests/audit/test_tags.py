@@ -108,12 +108,13 @@ def test_native_code_needs_a_platform_tag(tmp_path):
     [
         ("cp313-abi3", "libpython3.so", ".abi3.so", set()),
         ("cp313-abi3", "libpython3.13.so", ".abi3.so", {"libpython-mismatch"}),
-        ("py3-none", "libpython3.13.so", ".so", {"libpython-mismatch"}),
+        ("py3-none", "libpython3.13.so", ".so", {"bare-extension", "libpython-mismatch"}),
         ("cp313-abi3", "libpython3.so", ARM64.suffix, {"extension-suffix"}),
         ("cp314-cp314", "libpython3.14.so", ARM64.suffix, {"extension-suffix"}),
-        ("cp313-cp313t", "libpython3.13.so", ".so", {"libpython-mismatch"}),
-        ("cp313-cp313", "libpython3.13.so.1.0", ".so", {"libpython-mismatch"}),
+        ("cp313-cp313t", "libpython3.13.so", ".abi3.so", {"libpython-mismatch"}),
+        ("cp313-cp313", "libpython3.13.so.1.0", ".abi3.so", {"libpython-mismatch"}),
         ("cp312-cp312", "libpython3.12.so", ".cpython-312.so", set()),
+        ("cp313-cp313", "libpython3.13.so", ".so", {"bare-extension"}),
     ],
 )
 def test_libpython_and_the_suffix_against_the_tag(tmp_path, python, libpython, suffix, expected):

@@ -7,8 +7,9 @@ import pytest
 from installer.sources import WheelFile as InstallerWheel
 from support.wheel_archives import HOSTILE, PURE, contents, make_wheel
 
-from wheelforge.formats.wheel import MAX_READ, BadWheelError, WheelFile, WheelName
+from wheelforge.formats.wheel import BadWheelError, WheelFile, WheelName
 from wheelforge.formats.wheel_writer import write_wheel
+from wheelforge.formats.zip import MAX_READ
 
 
 def test_reads_name_tags_and_metadata(tmp_path):

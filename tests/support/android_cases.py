@@ -19,7 +19,7 @@ from support.elf_fixtures import (
     patch,
 )
 
-ENTRY = "demo/_native.so"  # or PROGRAM; the file that is opened first
+ENTRY = "demo/_native.abi3.so"  # or PROGRAM; the file that is opened first
 PROGRAM = "demo/tool"
 WIDE = (ARM64, X86_64)
 LAST = slice(-1, None)
@@ -122,7 +122,7 @@ def _twins(first, second):
         files = {}
         for package, source in (("demo", first), ("other", second)):
             library = cc.library(source, soname="libhelp.so")
-            files[f"{package}/_native.so"] = cc.extension(needs=[library], runpath="$ORIGIN")
+            files[f"{package}/_native.abi3.so"] = cc.extension(needs=[library], runpath="$ORIGIN")
             files[f"{package}/libhelp.so"] = library
         return files
 
@@ -334,7 +334,7 @@ CASES = [
     Case("one-soname", "soname-clash", _twins("int a;", "int b;"), _twins("int a;", "int a;"),
          severity="warning"),
     Case("one-file-name", "file-name-clash", level=22, cured_at=23,
-         faulty=lambda cc: {ENTRY: cc.extension(), "other/_native.so": cc.extension("int a;")}),
+         faulty=lambda cc: {ENTRY: cc.extension(), "other/_native.abi3.so": cc.extension("int a;")}),
     Case("build-path", "build-path", module(runpath="/tmp/build/lib"), severity="warning"),
     Case("termux-path", "termux-path", module(runpath="/data/data/com.termux/files/usr/lib"),
          severity="warning"),

@@ -1,39 +1,70 @@
-"""Checks that wheels will load where their tags say, without running them."""
+"""Checks that wheels and apps will load where they say, without running them."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from wheelforge.audit.report import Report
 from wheelforge.core.errors import InputError
 
-__all__ = ["Report", "audit_wheel", "audit_wheels"]
+__all__ = ["Report", "audit_files", "audit_wheel", "audit_wheels"]
 
 
-def audit_wheels(
+def audit_files(
     paths: Sequence[Path],
     *,
     ignore: Collection[str] = (),
+    ignore_for: Mapping[str, Collection[str]] | None = None,
     termux: bool = False,
     beside: Sequence[Path] = (),
+    abi: str | None = None,
+    api: int | None = None,
+    python: Path | None = None,
 ) -> list[Report]:
-    """Judge wheels and folders, each alone and all as a set.
+    """Judge wheels, installed trees, bundles, apps (.apk, .aab, .aar) and bare libraries.
 
-    There is one report for each wheel or installed tree, in order; a folder of wheels stands for
-    its wheels. An input that cannot be read gets a report too, marked `refused`. `beside` are
-    installed with them and may supply libraries, but get no report.
+    There is one report for each, in order; a folder of them stands for what it holds. An input
+    that cannot be read gets a report too, marked `refused`. Wheels are also judged as a set.
+
+    `ignore` leaves out codes everywhere, and `ignore_for` only in the files of the packages that
+    it names. `beside` are installed too and may supply libraries, but get no report. `abi` is the
+    target of inputs that name none, such as pure wheels. `api` is the oldest Android level for all
+    but wheels, in place of a manifest's minSdk. `python` is the prefix of the target's Python,
+    which tells what standard modules it was built without.
     """
     from wheelforge.audit.engine import run
+    from wheelforge.audit.options import AuditOptions
 
-    return run(paths, ignore=ignore, termux=termux, beside=beside)
+    options = AuditOptions.parse(ignore, ignore_for or {}, termux, abi, api, python)
+    return run([Path(path) for path in paths], [Path(path) for path in beside], options)
+
+
+audit_wheels = audit_files
 
 
 def audit_wheel(
-    path: Path, *, ignore: Collection[str] = (), termux: bool = False, beside: Sequence[Path] = ()
+    path: Path,
+    *,
+    ignore: Collection[str] = (),
+    ignore_for: Mapping[str, Collection[str]] | None = None,
+    termux: bool = False,
+    beside: Sequence[Path] = (),
+    abi: str | None = None,
+    api: int | None = None,
+    python: Path | None = None,
 ) -> Report:
-    """Judge one wheel or one installed tree."""
-    reports = audit_wheels([path], ignore=ignore, termux=termux, beside=beside)
+    """Judge one wheel, tree or app, as `audit_files` does."""
+    reports = audit_files(
+        [path],
+        ignore=ignore,
+        ignore_for=ignore_for,
+        termux=termux,
+        beside=beside,
+        abi=abi,
+        api=api,
+        python=python,
+    )
     if len(reports) != 1:
         raise InputError(f"{path} holds {len(reports)} wheels.", "Name one of them.")
     return reports[0]

@@ -3,92 +3,128 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from wheelforge.audit import manylinux
+from wheelforge.audit.apps import App
 from wheelforge.audit.checks import (
     clashes,
     cpu,
     files,
     glibc,
+    installers,
     libraries,
     metadata,
+    packing,
     pages,
     python,
     relocations,
+    run_time,
     structure,
     symbols,
     tls,
 )
 from wheelforge.audit.contents import Inventory, NativeFile, TooLargeError
-from wheelforge.audit.inputs import NOTHING_CHECKED, read_input, refusal
+from wheelforge.audit.inputs import Subject, read_input, read_neighbours, refusal
 from wheelforge.audit.loader import Loader
+from wheelforge.audit.options import AuditOptions
+from wheelforge.audit.owners import Owners
+from wheelforge.audit.platforms import Platform
 from wheelforge.audit.report import Report
 from wheelforge.audit.review import Findings, Review
-from wheelforge.audit.rules import find_rule
-from wheelforge.audit.scope import installed_together, platforms_of
+from wheelforge.audit.scope import installed_together, platforms_of, target_of_pure
 from wheelforge.core.errors import InputError
 from wheelforge.core.targets import LOWEST_API
 
 
-def run(
-    paths: Sequence[Path], *, ignore: Collection[str], termux: bool, beside: Sequence[Path]
-) -> list[Report]:
-    ignored = {find_rule(code).code for code in ignore}
-    if unread := ignored.intersection(NOTHING_CHECKED):
-        raise InputError(
-            f"'{min(unread)}' cannot be ignored.", "Nothing in such a file is checked."
-        )
-    inputs = [item for path in paths for item in read_input(path)]
-    readable = [item for item in inputs if isinstance(item, Inventory)]
+def run(paths: Sequence[Path], beside: Sequence[Path], options: AuditOptions) -> list[Report]:
+    inputs = [item for path in paths for item in read_input(path, options)]
     given = {os.path.realpath(path) for path in paths}
+    extra: list[Inventory] = []
     for path in (path for path in beside if os.path.realpath(path) not in given):
-        for item in read_input(path):
+        for item in read_input(path, options):
             if isinstance(item, Report):
                 raise InputError(item.findings[0].message, item.findings[0].remedy)
-            readable.append(item)
-    return [
-        item if isinstance(item, Report) else _judge(item, readable, ignored, termux)
-        for item in inputs
-    ]
+            extra += _parts(item)
+    # Two apps never share a process, so only `beside` joins one.
+    together = [item for item in inputs if isinstance(item, Inventory) and not item.is_app]
+    reports = []
+    for item in inputs:
+        if isinstance(item, Report):
+            reports.append(item)
+            continue
+        try:
+            reports.append(
+                _judge(item, [*together, *extra] if item in together else extra, options)
+            )
+        except TooLargeError as error:
+            reports.append(refusal(item.path, error))
+    return reports
 
 
-def _judge(contents: Inventory, others: list[Inventory], ignored: set[str], termux: bool) -> Report:
-    findings = Findings()
+def _parts(subject: Subject) -> list[Inventory]:
+    return list(subject.abis.values()) if isinstance(subject, App) else [subject]
+
+
+def _judge(subject: Subject, others: list[Inventory], options: AuditOptions) -> Report:
+    whole = subject.files if isinstance(subject, App) else subject
+    owners = Owners(whole)
+    findings = Findings(owners.of, options.ignores, in_app=whole.is_app)
+    if isinstance(subject, App):
+        packing.check(subject, owners, findings)
+    elif whole.is_wheel:
+        metadata.check(whole, findings)
+        installers.check(whole, findings)
+    elif whole.kind == "library":
+        others = [read_neighbours(whole), *others]
+    reviews = [r for part in _parts(subject) for r in _review(part, others, findings, options)]
+    native = [review for review in reviews if review.binaries]
+    api = max((r.floor for r in native if r.platform.android), default=None)
+    libc = max((r.floor for r in native if r.platform.libc == "glibc"), default=None)
+    return Report(
+        whole.path,
+        tuple(findings.sorted()),
+        platforms=tuple(review.platform.tag for review in reviews),
+        binaries=len(
+            {b.path for part in _parts(subject) for b in part.binaries if files.is_code(b)}
+        ),
+        lowest_api=api[0] if api else None,
+        lowest_glibc=f"{libc[0]}.{libc[1]}" if libc else None,
+        ignored=findings.ignored,
+        kind=whole.kind,
+        min_sdk=subject.min_sdk if isinstance(subject, App) else None,
+    )
+
+
+def _review(
+    contents: Inventory, others: list[Inventory], findings: Findings, options: AuditOptions
+) -> list[Review]:
+    def companions(platform: Platform | None) -> list[Inventory]:
+        return [other for other in others if installed_together(contents, other, platform)]
+
     code = [binary for binary in contents.binaries if files.is_code(binary)]
-    platforms = platforms_of(contents, code, termux)
+    platforms = platforms_of(contents, code, options.termux)
     if contents.is_wheel:
-        metadata.check(contents, findings)
         files.check_other_tags(contents, code, findings)
     files.check_unreadable(contents, list(platforms), findings)
     reviews = []
     for platform, binaries in platforms.items():
-        companions = [other for other in others if installed_together(contents, other, platform)]
-        review = Review(contents, platform, [], companions, findings, termux)
+        if options.api and platform.android and not contents.is_wheel:
+            platform = replace(platform, level=(options.api,))
+        review = Review(contents, platform, [], companions(platform), findings, options.termux)
         review.binaries = [
             b for b in files.select(review, binaries) if structure.check_type(review, b)
         ]
-        if not review.binaries:
-            continue
-        try:
+        if review.binaries:
             _apply_rules(review)
-        except TooLargeError as error:
-            return refusal(contents.path, error)
+        run_time.check(contents, platform, review.companions, findings, options)
         reviews.append(review)
-    found = findings.sorted()
-    kept = tuple(finding for finding in found if finding.code not in ignored)
-    api = max((r.floor for r in reviews if r.platform.android), default=None)
-    libc = max((r.floor for r in reviews if r.platform.libc == "glibc"), default=None)
-    return Report(
-        contents.path,
-        kept,
-        platforms=tuple(platform.tag for platform in platforms),
-        binaries=len(code),
-        lowest_api=api[0] if api else None,
-        lowest_glibc=f"{libc[0]}.{libc[1]}" if libc else None,
-        ignored=len(found) - len(kept),
-    )
+    if not platforms and all(tag.platform == "any" for tag in contents.tags):
+        target = options.platform or target_of_pure(others)
+        run_time.check(contents, target, companions(target), findings, options)
+    return reviews
 
 
 def _apply_rules(review: Review) -> None:

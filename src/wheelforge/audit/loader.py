@@ -10,11 +10,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from wheelforge.audit import bionic, manylinux
-from wheelforge.audit.contents import NativeFile, TooLargeError, installed_at, normalise
+from wheelforge.audit.contents import LIBPYTHON, NativeFile, TooLargeError, normalise
 from wheelforge.audit.platforms import Level, Platform
 from wheelforge.audit.review import Review
 
-LIBPYTHON = re.compile(r"libpython(\d)(?:\.(\d{1,3}))?([a-z]*)\.so((?:\.\d+)*)")
 _ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
 _LIB = re.compile(r"\$LIB\b|\$\{LIB\}")
 MAX_STEPS = 20_000_000
@@ -51,6 +50,11 @@ class Closure:
         return any(LIBPYTHON.fullmatch(edge.name) for edge in self.edges)
 
     @cached_property
+    def knows_python(self) -> bool:
+        """Whether the interpreter itself is among them, so that its symbols can be looked up."""
+        return any("Py_Initialize" in member.elf.dynamic.exports for member in self.members)
+
+    @cached_property
     def missing(self) -> list[Edge]:
         return [edge for edge in self.edges if not edge.found and not edge.system]
 
@@ -59,11 +63,15 @@ def is_relative(folder: str) -> bool:
     return bool(_ORIGIN.match(folder))
 
 
+def is_part_of_python(name: str) -> bool:
+    return bool(LIBPYTHON.fullmatch(name)) or name in bionic.PYTHON_COMPANIONS
+
+
 def system_level(platform: Platform, name: str) -> Level | None:
     """The level from which the system, or the app's Python, supplies a library."""
     if not platform.android:
         return manylinux.library_level(platform, name)
-    if LIBPYTHON.fullmatch(name) or name in bionic.PYTHON_COMPANIONS:
+    if is_part_of_python(name):
         return (21,)
     return (bionic.PUBLIC[name],) if name in bionic.PUBLIC else None
 
@@ -76,11 +84,14 @@ class Loader:
         self._steps = 0
         self.files: dict[str, NativeFile] = {}  # by installed location
         self.by_name: dict[str, list[NativeFile]] = {}  # by file name and by SONAME
-        for contents in (*review.companions, review.contents):
+        everything = (*review.companions, review.contents)
+        self._folders = dict.fromkeys(f for each in everything for f in each.library_folders)
+        self._has_python = any(each.libpythons for each in everything)
+        for contents in everything:
             native = {b.path: b for b in contents.binaries if self._platform.runs(b.elf)}
             aliases = {link: native[to] for link, to in contents.links.items() if to in native}
             for path, binary in (native | aliases).items():
-                self.files[installed_at(path)] = binary
+                self.files[contents.locate(path)] = binary
                 for name in {posixpath.basename(path), binary.elf.soname or binary.name}:
                     self.by_name.setdefault(name, []).append(binary)
 
@@ -165,12 +176,20 @@ class Loader:
     ) -> Edge:
         if name and name in loaded:
             return Edge(requester, name, loaded[name])
-        system = system_level(self._platform, name) is not None
+        # An app that brings its own Python has no other to fall back on.
+        own_python = self._has_python and is_part_of_python(name)
+        system = not own_python and system_level(self._platform, name) is not None
         preloaded = system and (name in (*bionic.CORE, "libc.so.6") or LIBPYTHON.fullmatch(name))
         if requester.is_program or not preloaded:
+            places = (f"{folder}/{name}" for folder in self._folders if "/" not in name)
+            unasked = next(filter(None, map(self.files.get, places)), None)
             for location, through in self._candidates(requester, name, folders):
                 if location in self.files:
-                    return Edge(requester, name, self.files[location], through=through)
+                    return Edge(
+                        requester, name, self.files[location], through="" if unasked else through
+                    )
+            if unasked:
+                return Edge(requester, name, unasked)
         return Edge(requester, name, system=system)
 
     def _expand(self, holder: NativeFile, path: str) -> str:

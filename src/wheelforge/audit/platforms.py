@@ -20,6 +20,7 @@ ANDROID_ABIS = {
     "x86_64": "x86_64",
     "x86": "i686",
 }
+APP_ABIS = {abi.replace("_v", "-v"): machine for abi, machine in ANDROID_ABIS.items()}
 LIBC_NAMES = {"bionic": "Android", "glibc": "glibc", "musl": "musl"}
 _LINUX_MACHINES = {
     *("aarch64", "armv7l", "x86_64", "i686"),
@@ -43,11 +44,16 @@ class Platform:
         return self.libc == "bionic"
 
     @property
+    def abi(self) -> str:
+        """As an APK's folders, and `--abi`, spell it."""
+        names = (abi for abi, machine in APP_ABIS.items() if machine == self.machine)
+        return next(names) if self.android else f"linux-{self.machine}"
+
+    @property
     def tag(self) -> str:
         level = "".join(f"{number}_" for number in self.level or ())
         if self.android:
-            abis = {machine: abi for abi, machine in ANDROID_ABIS.items()}
-            return f"android_{level}{abis[self.machine]}"
+            return f"android_{level}{self.abi.replace('-', '_')}"
         family = {"glibc": "manylinux", "musl": "musllinux"}[self.libc] if level else "linux"
         return f"{family}_{level}{self.machine}"
 

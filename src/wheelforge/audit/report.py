@@ -1,4 +1,4 @@
-"""The verdict on one wheel or folder."""
+"""The verdict on one wheel, tree, app or library."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ class Report:
     lowest_api: int | None = None
     lowest_glibc: str | None = None  # "2.27"
     ignored: int = 0
+    kind: str = "wheel"  # or "tree", "app", "aar" or "library"; nothing if that is not known
+    min_sdk: int | None = None  # as an app's manifest gives it
 
     @property
     def errors(self) -> list[Finding]:
@@ -42,5 +44,7 @@ class Report:
             "lowest_api": self.lowest_api,
             "lowest_glibc": self.lowest_glibc,
             "ignored": self.ignored,
+            "kind": self.kind,
+            "min_sdk": self.min_sdk,
             "findings": [finding.as_json() for finding in self.findings],
         }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from wheelforge.audit.contents import Inventory, NativeFile
@@ -16,10 +16,25 @@ _MAX_TEXT = 1500
 
 
 class Findings:
-    """Findings in the order found, each once, and a bounded number of each code."""
+    """Findings in the order found, each once, and a bounded number of each code.
 
-    def __init__(self) -> None:
+    Ignored ones are only counted, so that they cannot crowd out another package's.
+    """
+
+    def __init__(
+        self,
+        package_of: Callable[[str], str] = lambda path: "",
+        ignores: Callable[[str, str], bool] = lambda code, package: False,
+        *,
+        in_app: bool = False,
+    ) -> None:
+        self._package_of, self._ignores, self._in_app = package_of, ignores, in_app
         self._kept: dict[tuple[str, Severity], dict[tuple[str, str], Finding]] = {}
+        self._ignored: set[int] = set()
+
+    @property
+    def ignored(self) -> int:
+        return len(self._ignored)
 
     def flag(
         self,
@@ -30,14 +45,20 @@ class Findings:
         *,
         severity: Severity | None = None,
         remedy: str = "",
+        line: int | None = None,
     ) -> None:
-        rule = all_rules()[code]
+        rule, package = all_rules()[code], self._package_of(path)
+        if self._ignores(code, package):
+            self._ignored.add(hash((code, path, message)))
+            return
         severity = severity or rule.severity
         kept = self._kept.setdefault((code, severity), {})
         if len(kept) >= MAX_PER_CODE:
             path, message, symptom = "", f"Only the first {MAX_PER_CODE} of these are listed.", ""
-        message, symptom, remedy = map(_clip, (message, symptom, remedy or rule.remedy))
-        finding = Finding(code, severity, path, message, remedy, symptom=symptom)
+            package, line = "", None
+        remedy = remedy or (self._in_app and rule.app_remedy) or rule.remedy
+        message, symptom, remedy = map(_clip, (message, symptom, remedy))
+        finding = Finding(code, severity, path, message, remedy, line, symptom, package)
         kept.setdefault((path, message), finding)
 
     def sorted(self) -> list[Finding]:
@@ -48,7 +69,7 @@ class Findings:
 
 @dataclass
 class Review:
-    """One wheel or folder, held against one platform."""
+    """One wheel, tree or ABI of an app, held against one platform."""
 
     contents: Inventory
     platform: Platform
@@ -90,14 +111,19 @@ class Review:
         self.floor = max(self.floor, level)
         promised = self.platform.level
         if promised and promised < level and level != (LOWEST_API,):
-            message = (
-                f"{what}. That needs {describe(level)}, and the tag says {describe(promised)}."
-            )
+            message = f"{what}. That needs {describe(level)}, and {self.promise}."
             self.flag(code, binary, message, loader_says, effect=effect)
+
+    @property
+    def promise(self) -> str:
+        level = describe(self.platform.level or (LOWEST_API,))
+        return f"the app starts at {level}" if self.contents.is_app else f"the tag says {level}"
 
     def as_shown(self, binary: NativeFile, text: str) -> str:
         if self.platform.android and binary.is_program:
             return f'CANNOT LINK EXECUTABLE "{binary.name}": {text}'
+        if self.platform.android and binary.in_app_libraries and not binary.init_functions:
+            return f"UnsatisfiedLinkError: dlopen failed: {text}"
         if self.platform.android:
             return f"ImportError: dlopen failed: {text}"
         return f"{binary.name if binary.is_program else 'ImportError'}: {text}"

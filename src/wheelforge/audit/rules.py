@@ -18,6 +18,7 @@ class Rule:
     title: str
     why: str
     remedy: str
+    app_remedy: str = ""  # where the fault is in an app, which has no tag and cannot be repaired
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from wheelforge.audit import bionic
@@ -21,6 +22,8 @@ def platforms_of(
     contents: Inventory, code: list[NativeFile], termux: bool
 ) -> dict[Platform, list[NativeFile]]:
     """Each platform to judge against, with the files that are meant for it."""
+    if contents.platform:
+        return {_adjusted(contents.platform, contents.platform.libc, termux): code}
     platforms = promised(contents.tags, strictest=contents.is_wheel)
     if contents.is_wheel and not platforms:
         if any(tag.platform != "any" for tag in contents.tags):
@@ -54,12 +57,19 @@ def _adjusted(platform: Platform, usual: Libc, termux: bool) -> Platform:
     return platform
 
 
-def installed_together(one: Inventory, other: Inventory, platform: Platform) -> bool:
+def target_of_pure(others: Sequence[Inventory]) -> Platform | None:
+    """A pure wheel in a set is for the set's system, if the rest agree on one."""
+    platforms = [platform for other in others for platform in promised(other.tags)]
+    return platforms[0] if len({platform.libc for platform in platforms}) == 1 else None
+
+
+def installed_together(one: Inventory, other: Inventory, platform: Platform | None) -> bool:
     """Two builds of one project, two folders, or two Pythons' wheels never share a process."""
-    if not other.binaries or one.name == other.name:
+    if one is other or (one.name == other.name and not other.is_app):
         return False
     ours, theirs = ({tag.abi for tag in c.tags if tag.abi.startswith("cp")} for c in (one, other))
     if ours and theirs and not ours & theirs:
         return False
-    systems = {(p.libc, p.machine) for p in promised(other.tags) if p.level}
-    return not systems or (platform.libc, platform.machine) in systems
+    systems = [other.platform] if other.platform else [p for p in promised(other.tags) if p.level]
+    wanted = platform and (platform.libc, platform.machine)
+    return not wanted or not systems or wanted in {(p.libc, p.machine) for p in systems}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from wheelforge.audit import audit_wheels
+from wheelforge.audit import audit_files
 from wheelforge.audit.rules import all_rules, find_rule
 from wheelforge.core.errors import InputError, WorkError
 from wheelforge.ui import audit as ui
@@ -17,14 +17,14 @@ from wheelforge.ui.console import on_github_actions, print_json
 
 @click.command("audit")
 @click.argument(
-    "paths", metavar="WHEEL...", nargs=-1, type=click.Path(path_type=Path, readable=False)
+    "paths", metavar="FILE...", nargs=-1, type=click.Path(path_type=Path, readable=False)
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the reports as JSON.")
 @click.option(
     "--ignore",
-    metavar="CODE",
+    metavar="[PACKAGE:]CODE",
     multiple=True,
-    help="Leave out findings with this code. Repeatable or comma-separated.",
+    help="Leave out this code, everywhere or in one package. Repeatable or comma-separated.",
 )
 @click.option(
     "--for",
@@ -35,10 +35,25 @@ from wheelforge.ui.console import on_github_actions, print_json
 )
 @click.option(
     "--beside",
-    metavar="WHEEL",
+    metavar="FILE",
     multiple=True,
     type=click.Path(path_type=Path, readable=False),
-    help="A wheel or folder that is installed too, and may supply libraries. It gets no report.",
+    help="Something that is installed too, and may supply libraries. It gets no report.",
+)
+@click.option(
+    "--abi", metavar="ABI", help="The target of inputs that name none, such as pure wheels."
+)
+@click.option(
+    "--api",
+    type=int,
+    metavar="LEVEL",
+    help="The oldest Android to hold apps, trees and libraries to, in place of their own minSdk.",
+)
+@click.option(
+    "--python-prefix",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="The target's Python, to find imports of standard modules that it was built without.",
 )
 @click.option("--all", "everything", is_flag=True, help="List every finding, however repetitive.")
 @click.option(
@@ -55,15 +70,19 @@ def command(
     ignore: tuple[str, ...],
     host: str,
     beside: tuple[Path, ...],
+    abi: str | None,
+    api: int | None,
+    python_prefix: Path | None,
     everything: bool,
     on_github: bool | None,
     explain: str | None,
     codes: bool,
 ) -> None:
-    """Check that wheels will load where their tags say.
+    """Check that wheels and apps will load where they say.
 
-    Each WHEEL is a wheel, a folder of wheels, or an installed tree such as an app's
-    site-packages. Several are also judged as a set. Nothing is run or downloaded.
+    Each FILE is a wheel, an .apk, .aab or .aar, a bare .so, a bundle's zip or folder, an
+    installed tree, or a folder of these. Wheels are also judged as a set. Nothing is run or
+    downloaded.
 
     The exit status is 1 if there is an error, and 2 if an input cannot be read.
     """
@@ -72,12 +91,24 @@ def command(
         return
     if not paths:
         raise InputError(
-            "There is nothing to audit.", "Pass wheels or folders: wheelforge audit dist"
+            "There is nothing to audit.", "Pass wheels, apps or folders: wheelforge audit dist"
         )
-    ignored = [code for group in ignore for code in group.split(",") if code.strip()]
+    ignored: dict[str, list[str]] = {}
+    for item in (item for group in ignore for item in group.split(",") if item.strip()):
+        package, _, code = item.rpartition(":")
+        ignored.setdefault(package.strip(), []).append(code)
     gc.set_threshold(100_000)  # symbol tables make many objects, and none of them is garbage
     atexit.register(gc.freeze)  # nor need they be taken apart one by one at the end
-    reports = audit_wheels(paths, ignore=ignored, termux=host == "termux", beside=beside)
+    reports = audit_files(
+        paths,
+        ignore=ignored.pop("", ()),
+        ignore_for=ignored,
+        termux=host == "termux",
+        beside=beside,
+        abi=abi,
+        api=api,
+        python=python_prefix,
+    )
     if as_json:
         print_json({"schema": 1, "wheels": [report.as_json() for report in reports]})
     else:

@@ -18,6 +18,7 @@ class Finding:
     remedy: str = ""
     line: int | None = None
     symptom: str = ""  # what the user would have seen on the device
+    package: str = ""  # the package that `path` came from, where that is known
 
     @property
     def location(self) -> str:

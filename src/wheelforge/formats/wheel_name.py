@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from packaging.tags import Tag, parse_tag
 from packaging.utils import parse_wheel_filename
 
-from wheelforge.core.errors import InputError
+from wheelforge.formats.zip import BadZipError
 
 _AGAIN = "Download or build it again."
 _DISTRUST = "Do not install it. Get the wheel again from a source you trust."
@@ -27,12 +27,11 @@ _REMEDIES = {
 }
 
 
-class BadWheelError(InputError):
-    """A file that cannot be used as a wheel. `kind` is a stable word for why."""
+class BadWheelError(BadZipError):
+    """A file that cannot be used as a wheel."""
 
     def __init__(self, kind: str, message: str) -> None:
-        super().__init__(message, _REMEDIES[kind])
-        self.kind = kind
+        super().__init__(kind, message, _REMEDIES[kind])
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,9 @@ def show_report(console: Console, report: Report, *, everything: bool = False) -
         shown = findings if everything else findings[: _SHOWN[severity]]
         for finding, following in zip(shown, [*shown[1:], None], strict=True):
             repeated = following is not None and following.remedy == finding.remedy
-            show_finding(console, replace(finding, remedy="") if repeated else finding)
+            package = "" if report.kind == "wheel" else finding.package
+            remedy = "" if repeated else finding.remedy
+            show_finding(console, replace(finding, remedy=remedy, package=package))
         if hidden := len(findings) - len(shown):
             console.print(f"  ... and {hidden} more [{code}]; --all lists them", style="dim")
 
@@ -56,6 +58,8 @@ def _summary(report: Report) -> str:
         parts.append(f"{report.ignored} ignored")
     if report.binaries:
         parts.append(_count(report.binaries, "ELF file"))
+    if report.min_sdk:
+        parts.append(f"minSdk {report.min_sdk}")
     if report.lowest_api:
         parts.append(f"needs API {report.lowest_api}")
     if report.lowest_glibc:
@@ -71,7 +75,8 @@ def annotate(report: Report) -> list[str]:
     """One workflow command for each finding. Nothing from a wheel can end one or start another."""
     lines = []
     for finding in report.findings:
-        where = f"{finding.path}: " if finding.path else ""
+        origin = f" (from {finding.package})" if finding.package and report.kind != "wheel" else ""
+        where = f"{finding.location}{origin}: " if finding.path else ""
         parts = [
             where + finding.message,
             finding.symptom and f"On the device: {finding.symptom}",
@@ -91,11 +96,13 @@ def _escape(text: str) -> str:
 def show_rule(rule: Rule) -> None:
     console = results()
     console.print(Text.assemble((rule.code, "bold"), f" ({rule.severity}): {rule.title}."))
-    for paragraph in (rule.why, f"Remedy: {rule.remedy}"):
+    in_app = [f"In an app: {rule.app_remedy}"] if rule.app_remedy else []
+    for paragraph in (rule.why, f"Remedy: {rule.remedy}", *in_app):
         console.print("\n" + textwrap.fill(paragraph, 80, break_on_hyphens=False))
 
 
 def show_codes(rules: Iterable[Rule]) -> None:
     console = results()
     for rule in rules:
-        console.print(Text.assemble((f"{rule.code:22}", "bold"), f"{rule.severity:9}{rule.title}"))
+        title = textwrap.fill(rule.title, 48).replace("\n", "\n" + " " * 32)
+        console.print(Text.assemble((f"{rule.code:24}", "bold"), f"{rule.severity:8}{title}"))

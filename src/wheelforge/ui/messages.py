@@ -15,7 +15,8 @@ _STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
 
 
 def show_finding(console: Console, finding: Finding) -> None:
-    location = f"{printable(finding.location)}: " if finding.path else ""
+    origin = f" (from {finding.package})" if finding.package else ""
+    location = f"{printable(finding.location + origin)}: " if finding.path else ""
     console.print(
         Text.assemble(
             (f"  {finding.severity} ", _STYLES[finding.severity]),

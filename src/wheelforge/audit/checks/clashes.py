@@ -37,12 +37,14 @@ def _check_sonames(review: Review, closures: Sequence[Closure], theirs: list[Nat
     """A process holds one library of each SONAME, and the first to load serves everyone."""
     needed = {name for binary in theirs for name in binary.elf.needed}
     needed |= {edge.name for c in closures if not c.root.is_program for edge in c.edges}
+    needed |= {binary.name for binary in review.binaries if binary.in_app_libraries}  # by Java
     copies: dict[str, dict[str, NativeFile]] = {}
     for binary in (*review.binaries, *theirs):
-        if binary.elf.soname and binary.elf.soname in needed:
-            copies.setdefault(binary.elf.soname, {}).setdefault(binary.digest, binary)
+        name = binary.elf.soname or (binary.name if binary.owner.is_app else "")
+        if name in needed and name:
+            copies.setdefault(name, {}).setdefault(binary.digest, binary)
     for name, distinct in copies.items():
-        first, *others = distinct.values()
+        first, *others = sorted(distinct.values(), key=lambda b: (b in theirs, b.in_app_libraries))
         if others and first.owner is review.contents:
             message = (
                 f"Its SONAME, {name}, is also that of {_places(review, others)}, which differs."

@@ -6,17 +6,21 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from wheelforge.audit.contents import LIBRARY_NAME, Inventory, NativeFile, has_python_suffix
+from wheelforge.audit.contents import (
+    APP_LIBRARIES,
+    LIBRARY_NAME,
+    SAMPLE,
+    Inventory,
+    NativeFile,
+    has_python_suffix,
+    without_cpu,
+)
 from wheelforge.audit.loader import system_level
 from wheelforge.audit.platforms import LIBC_NAMES, Platform, built_for
 from wheelforge.audit.review import Findings, Review, listing
 from wheelforge.core.findings import Severity
 
-_SAMPLE = re.compile(r"(^|/)(tests?|testdata|test_data|fixtures|examples?)/")
 _ACCELERATOR = re.compile(r"EM_(CUDA|AMDGPU|QDSP6|BPF)")
-_CPU_WORD = re.compile(
-    r"aarch64|arm64|armv\d\w?|arm|x86[_-]64|amd64|x64|x86|i[36]86|ppc64(le)?|s390x|musl|gnu"
-)
 _MACHINES = {
     "aarch64": "EM_AARCH64 (183)",
     "armv7l": "EM_ARM (40)",
@@ -55,7 +59,7 @@ def is_code(binary: NativeFile) -> bool:
         return False
     if binary.is_extension:
         return True
-    if _SAMPLE.search(binary.path):
+    if SAMPLE.search(binary.location):
         return name in binary.owner.needed
     return bool(elf.segments) or bool(LIBRARY_NAME.search(name))
 
@@ -69,7 +73,7 @@ def check_unreadable(
     def severity(path: str, harmless: bool) -> Severity:
         name = posixpath.basename(path)
         used = name in contents.needed or has_python_suffix(name)
-        return "warning" if not used and (harmless or _SAMPLE.search(path)) else "error"
+        return "warning" if not used and (harmless or SAMPLE.search(path)) else "error"
 
     for path, error in contents.malformed.items():
         text = (_ANDROID_SAYS if android else _GLIBC_SAYS).get(error.part)
@@ -102,7 +106,11 @@ def _identify(contents: Inventory, path: str, head: bytes) -> tuple[str, bool]:
         return "a linker script", True
     if re.fullmatch(rb"[\w./+-]+\.so[\d.]*", head):
         return "a symbolic link stored as text", False
-    return "not an ELF file" if head else "empty", False
+    # Apps name data as a library so that Android unpacks it with them.
+    disguised = (
+        bool(head) and contents.kind == "app" and contents.locate(path).startswith(APP_LIBRARIES)
+    )
+    return "not an ELF file" if head else "empty", disguised
 
 
 def _bad_magic(name: str, head: bytes, android: bool) -> str:
@@ -167,17 +175,20 @@ def _misfit(platform: Platform, binary: NativeFile) -> tuple[str, str, str] | No
 
 def _without_cpu(binary: NativeFile) -> str:
     """What copies of one file for several CPUs have in common."""
-    if binary.is_extension and not _CPU_WORD.search(posixpath.dirname(binary.path)):
-        return _CPU_WORD.sub("", binary.path)
-    return _CPU_WORD.sub("", binary.name)
+    folder = posixpath.dirname(binary.location)
+    by_folder = not binary.is_extension or without_cpu(folder) != folder
+    return without_cpu(binary.name if by_folder else binary.location)
 
 
 def _wrong_machine(platform: Platform, binary: NativeFile) -> tuple[str, str]:
     elf, name = binary.elf, binary.name
     order = "" if elf.little_endian else "big-endian "
-    message = (
-        f"It is {order}{elf.elf_class}-bit {elf.machine} code, and the tag says {platform.tag}."
+    wanted = (
+        f"it is packed for {platform.abi}"
+        if binary.owner.is_app
+        else f"the tag says {platform.tag}"
     )
+    message = f"It is {order}{elf.elf_class}-bit {elf.machine} code, and {wanted}."
     if not platform.android:
         if elf.elf_class != platform.bits:
             return message, f"{name}: wrong ELF class: ELFCLASS{elf.elf_class}"

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from wheelforge.audit import bionic
 from wheelforge.audit.checks.preloading import Preloads
-from wheelforge.audit.contents import NativeFile
-from wheelforge.audit.loader import LIBPYTHON, Closure, Edge, Loader, is_relative, system_level
+from wheelforge.audit.contents import LIBPYTHON, NativeFile
+from wheelforge.audit.loader import Closure, Edge, Loader, is_relative, system_level
 from wheelforge.audit.review import Review, listing
 
 _GLIBC_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|util|gcc_s|stdc\+\+)\.so\.\d|ld-linux")
@@ -27,6 +27,19 @@ def check(review: Review, loader: Loader, closures: Sequence[Closure]) -> None:
     unusable, preloads = _unusable(review), Preloads(review.contents, closures)
     for edge in (edge for edge in edges if edge in missing):
         _check_missing(review, loader, edge, missing[edge], preloads, unusable.get(edge.name))
+    if review.contents.kind == "app":
+        _check_has_python(review, [edge for edge in edges if edge.system])
+
+
+def _check_has_python(review: Review, from_system: Sequence[Edge]) -> None:
+    """With no libpython at all, this is more likely one part of an app than a broken whole."""
+    if edge := next((edge for edge in from_system if LIBPYTHON.fullmatch(edge.name)), None):
+        message = f"It needs {edge.name}, and the app has no Python for {review.platform.abi}."
+        remedy = "If another APK of the app holds it, name that one with --beside."
+        text = not_found(review, edge)
+        review.flag(
+            "missing-library", edge.requester, message, text, severity="warning", remedy=remedy
+        )
 
 
 def not_found(review: Review, edge: Edge) -> str:
@@ -44,7 +57,8 @@ def _check_search_path(review: Review, binary: NativeFile) -> None:
     if termux and not review.termux:
         review.flag("termux-path", binary, f"Its search path names Termux's {listing(termux, 3)}.")
     if others := [folder for folder in foreign if folder not in termux]:
-        message = f"Its search path names folders outside the wheel: {listing(others, 3)}."
+        whole = "app" if review.contents.is_app else "wheel"
+        message = f"Its search path names folders outside the {whole}: {listing(others, 3)}."
         review.flag("build-path", binary, message)
 
 
@@ -60,11 +74,11 @@ def _check_found(review: Review, edge: Edge) -> None:
         what = f"It finds {edge.name} through RUNPATH {edge.through}"
         level = (29,) if "$LIB" in edge.through.replace("{", "") else (24,)
         review.require(level, "runpath-too-new", binary, what, text)
-    if platform.android and found.elf.soname != edge.name:
+    if platform.android and found.elf.soname != edge.name and not found.in_app_libraries:
         has = f"the SONAME {found.elf.soname}" if found.elf.soname else "no SONAME"
         review.flag("soname-mismatch", binary, f"It needs {edge.name}, but {found.path} has {has}.")
     supplier = found.owner
-    if supplier is not review.contents:
+    if supplier is not review.contents and not supplier.is_app:
         message = f"It takes {edge.name} from {supplier.path.name}"
         both_wheels = supplier.is_wheel and review.contents.is_wheel
         if both_wheels and supplier.name not in review.contents.requires:
@@ -101,6 +115,11 @@ def _check_missing(
             _flag_unreachable(review, edge, binary, copy, f"{needs}, which is {where}")
     elif unusable:
         review.flag("missing-library", binary, f"{needs}, and {unusable} cannot be loaded.", text)
+    elif LIBPYTHON.fullmatch(name) and android:
+        message = (
+            f"{needs}, and the app's Python is {listing(review.contents.libpythons) or 'another'}."
+        )
+        review.flag("libpython-mismatch", binary, message, text)
     elif LIBPYTHON.fullmatch(name):
         review.flag("libpython-linked", binary, f"{needs}, which many Pythons do not have.", text)
     elif android and name in bionic.PRIVATE:
@@ -109,6 +128,10 @@ def _check_missing(
             'namespace "classloader-namespace"'
         )
         review.flag("private-library", binary, f"{needs}, which Android keeps from apps.", text)
+    elif review.contents.kind == "library":
+        message = f"{needs}, which is neither beside it nor part of the system."
+        remedy = f"Ship {name} with it, or audit the whole app or wheel."
+        review.flag("missing-library", binary, message, text, severity="warning", remedy=remedy)
     else:
         message = f"{needs}, which is neither bundled nor part of the system."
         review.flag("missing-library", binary, message, text, remedy=_remedy(review, edge))
@@ -139,6 +162,8 @@ def _flag_unreachable(
     )
     wanted = "$ORIGIN" if folder == "." else f"$ORIGIN/{folder}"
     remedy = f"Give {edge.requester.name} the RUNPATH {wanted}; `wheelforge repair` does."
+    if review.contents.is_app:
+        remedy = f"Put {edge.name} in the app's jniLibs/{review.platform.abi} folder."
     if copy.name != edge.name:
         reason, remedy = "the file has another name", f"Name the file {edge.name}."
     elif review.platform.android and elf.rpath and not elf.runpath:
@@ -163,6 +188,11 @@ def _remedy(review: Review, edge: Edge) -> str:
         return ""
     if _GLIBC_LIBRARY.match(edge.name):
         return "That is a GNU/Linux library. Build with the Android NDK."
+    if review.contents.is_app:
+        return (
+            f"Put {edge.name} in jniLibs/{review.platform.abi}, or add the package that holds it. "
+            "If another archive brings it to the app, name that one with --beside."
+        )
     if any(folder.startswith(bionic.TERMUX_PREFIX) for folder in edge.requester.elf.runpath):
         return (
             "Bundle it with `wheelforge repair`. If the wheel is only for Termux, whose prefix "

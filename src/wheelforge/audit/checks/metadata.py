@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name, canonicalize_version
 
@@ -73,7 +75,7 @@ def _check_identity(contents: Inventory, findings: Findings, folder: str) -> Non
 def _check_wheel(contents: Inventory, findings: Findings, path: str) -> None:
     if contents.wheel is None:
         return
-    if not str(contents.wheel.get("Wheel-Version", "")).strip().startswith("1."):
+    if not re.fullmatch(r"1(\.[0-9]+)+", str(contents.wheel.get("Wheel-Version", "")).strip()):
         findings.flag(
             "bad-metadata", path, "Its Wheel-Version is not 1.x.", "pip refuses to install it."
         )

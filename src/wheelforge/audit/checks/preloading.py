@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from wheelforge.audit.contents import Inventory, NativeFile, installed_at
+from wheelforge.audit.contents import APP_DATA, Inventory, NativeFile
 from wheelforge.audit.loader import Closure
 
 _IMPORT_LINE = re.compile(rb"^[ \t]{0,16}(?:from|import) .*", re.MULTILINE)
@@ -25,6 +25,8 @@ class Preloads:
         supplier = library.owner
         if supplier is not self._contents and supplier.name in self._contents.requires:
             return f"The wheel requires {supplier.name}, which may do so"
+        if library.location.startswith(APP_DATA) and user.location.startswith(APP_DATA):
+            return "The app's own code unpacks both, and may do so"
         stem = _stem(library)
         if path := self._mentions.get(stem) or self._mentions.get(stem.rpartition("-")[0]):
             return f"{path} seems to do so"
@@ -42,7 +44,7 @@ class Preloads:
         return {
             stem.decode().rstrip("-"): path
             for path, source in self._contents.sources.items()
-            if b"DLL" in source or b"LoadLibrary" in source
+            if b"ctypes" in source and (b"DLL" in source or b"LoadLibrary" in source)
             for stem in set(_LIBRARY_STEM.findall(source))
         }
 
@@ -64,7 +66,7 @@ class Preloads:
             if posixpath.basename(path) == "__init__.py":
                 lines = b" ".join(dict.fromkeys(_IMPORT_LINE.findall(source))).decode("latin-1")
                 words = dict.fromkeys(re.findall(r"\w+", lines))
-                package = posixpath.dirname(installed_at(path))
+                package = posixpath.dirname(self._contents.locate(path))
                 found[package] = (path, [word for word in words if word in modules])
         return found
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from wheelforge.audit.contents import NativeFile, has_python_suffix
-from wheelforge.audit.loader import LIBPYTHON
+from wheelforge.audit.contents import LIBPYTHON, NativeFile, has_python_suffix
 from wheelforge.audit.platforms import Platform
 from wheelforge.audit.review import Review, listing
 
@@ -27,12 +26,17 @@ def check(review: Review) -> None:
             _check_init(review, binary)
             if not fits.get(binary, True):
                 _flag_suffix(review, binary, abis)
-            if review.platform.android:
+            if review.platform.android and not review.contents.libpythons:
                 _check_libpython(review, binary, abis)
+            if review.platform.android and not review.termux and not review.contents.is_app:
+                _check_bare(review, binary, abis)
 
 
 def _abis(review: Review) -> set[str] | None:
     """The CPython ABIs promised, such as "313t". Empty for all of them; None if unknown."""
+    versions = filter(None, map(LIBPYTHON.fullmatch, review.contents.libpythons))
+    if own := {"".join(version.group(1, 2, 3)) for version in versions if version[2]}:
+        return own
     tags = review.contents.tags
     if any(not tag.interpreter.startswith(("cp", "py")) for tag in tags):
         return None
@@ -48,7 +52,8 @@ def _abis(review: Review) -> set[str] | None:
 
 
 def _module(binary: NativeFile) -> str:
-    return posixpath.join(posixpath.dirname(binary.path), binary.name.partition(".")[0])
+    path = binary.owner.import_path(binary.path) or binary.path
+    return posixpath.join(posixpath.dirname(path), binary.name.partition(".")[0])
 
 
 def _triplets(platform: Platform, abi: str) -> list[str | None]:
@@ -87,6 +92,24 @@ def _flag_suffix(review: Review, binary: NativeFile, abis: set[str] | None) -> N
     module = _module(binary).replace("/", ".")
     effect = f"ModuleNotFoundError: No module named '{module}'"
     review.flag("extension-suffix", binary, message, effect=effect, remedy=remedy)
+
+
+def _check_bare(review: Review, binary: NativeFile, abis: set[str] | None) -> None:
+    stem = binary.name.removesuffix(".so")
+    if f"PyInit_{stem}" not in binary.init_functions:
+        return
+    abi = min(abis) if abis else ""
+    suffix = f"cpython-{abi}-{_triplets(review.platform, abi)[0]}" if abi else "abi3"
+    if abis is None:
+        suffix = f"cpython-3XY-{_triplets(review.platform, '313')[0]}"
+    module = _module(binary).replace("/", ".")
+    review.flag(
+        "bare-extension",
+        binary,
+        "It is an extension module with no ABI suffix, and Flet finds modules by that suffix.",
+        effect=f"In a Flet app: ModuleNotFoundError: No module named '{module}'",
+        remedy=f"Have its build name it {stem}.{suffix}.so.",
+    )
 
 
 def _check_init(review: Review, binary: NativeFile) -> None:
@@ -148,7 +171,7 @@ def _check_program(review: Review, binary: NativeFile) -> None:
         review.flag(
             "wrong-interpreter", binary, message, effect=f"{binary.name}: No such file or directory"
         )
-    if platform.android and not review.termux:
+    if platform.android and not review.termux and not binary.in_app_libraries:
         message = "It is a program, and an app may not run one from its own writable folders."
         review.flag(
             "program", binary, message, effect="PermissionError: [Errno 13] Permission denied"

@@ -65,7 +65,7 @@ def check_android(review: Review, binary: NativeFile) -> None:
     note = elf.note("Android", 1)
     level = struct.unpack_from("<I", note)[0] if note and len(note) >= 4 else 0
     if review.platform.level and level > max(review.platform.level[0], 21):
-        message = f"It was built for API {level}, and the tag says {review.platform.level[0]}."
+        message = f"It was built for API {level}, and {review.promise}."
         review.flag("built-for-newer", binary, message)
 
 

@@ -130,7 +130,7 @@ def _cannot_locate(binary: NativeFile, symbol: str) -> str:
 def _visible_libraries(closure: Closure) -> set[str]:
     """The system libraries in a closure, with those that they need in turn."""
     system = set(closure.system)
-    if closure.missing or system - set(bionic.CORE):
+    if closure.missing or closure.has_python or system - set(bionic.CORE):
         system |= set(bionic.CORE)
     if system:
         system |= {"libc.so", "libdl.so"}
@@ -150,7 +150,7 @@ def _check_android(
         since = min((n for owner, n in table.get(name, {}).items() if owner in system), default=0)
         if since and not _was_private(review, name, since):
             levels[name] = since
-        elif PYTHON_SYMBOL.match(name):
+        elif PYTHON_SYMBOL.match(name) and not closure.knows_python:
             python += [] if closure.has_python else [name]
         elif closure.missing or likely.match(name):
             continue

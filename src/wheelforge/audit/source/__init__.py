@@ -1,0 +1,1 @@
+"""Reads Python source for what it will import and load on the target. Nothing is run."""
