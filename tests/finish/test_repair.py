@@ -39,10 +39,10 @@ def test_vendors_from_the_folder_for_its_own_cpu(tmp_path, tools):
     other = elf.ARM if tools.page > 4096 else elf.ARM64
     wrong = elf.write_tree(tmp_path / "a", {"libhelper.so": other.stub("libhelper.so", "helper")})
     right = elf.write_tree(tmp_path / "b", {"libhelper.so": helper})
-    wheel = make_wheel(tmp_path, {"demo/_native.so": module}, f"cp313-cp313-{tools.platform}")
+    wheel = make_wheel(tmp_path, {"demo/_native.abi3.so": module}, f"cp313-cp313-{tools.platform}")
     output = cure(wheel, library_dirs=[wrong, right])
     assert output.name == wheel.name
-    repaired = read_elf(contents(output)["demo/_native.so"])
+    repaired = read_elf(contents(output)["demo/_native.abi3.so"])
     assert (repaired.runpath or repaired.rpath) == ("$ORIGIN/../demo.libs",)
 
 
@@ -62,9 +62,9 @@ def test_vendors_from_the_folder_for_its_own_cpu(tmp_path, tools):
 )
 def test_makes_a_bundled_library_reachable(tmp_path, soname, stored, options):
     module, helper = needing(elf.ARM64, soname, **options)
-    files = {"demo/_native.so": module, f"demo/lib/{stored}": helper}
+    files = {"demo/_native.abi3.so": module, f"demo/lib/{stored}": helper}
     repaired = contents(cure(make_wheel(tmp_path, files, ANDROID)))
-    assert read_elf(repaired["demo/_native.so"]).runpath == ("$ORIGIN/lib",)
+    assert read_elf(repaired["demo/_native.abi3.so"]).runpath == ("$ORIGIN/lib",)
     assert [name for name in repaired if ".so" in name] == list(files)
 
 
@@ -86,20 +86,20 @@ def test_corrects_the_tag(tmp_path, tools, tag, expected):
 
 def test_raises_the_level_to_what_the_symbols_need(tmp_path):
     source = "void getrandom(void); void use(void) { getrandom(); }"
-    wheel = make_wheel(tmp_path, {"_native.so": elf.ARM64.extension(source)}, ANDROID)
+    wheel = make_wheel(tmp_path, {"_native.abi3.so": elf.ARM64.extension(source)}, ANDROID)
     assert cure(wheel).name.endswith("android_28_arm64_v8a.whl")
 
     tools = elf.LINUX_AARCH64
     module = tools.extension(
         source, needs=[tools.stub("libc.so.6", "getrandom", version="GLIBC_2.25")]
     )
-    wheel = make_wheel(tmp_path, {"_native.so": module}, "cp313-cp313-manylinux_2_17_aarch64")
+    wheel = make_wheel(tmp_path, {"_native.abi3.so": module}, "cp313-cp313-manylinux_2_17_aarch64")
     assert cure(wheel).name.endswith("-manylinux_2_26_aarch64.whl")
 
 
 def test_vendoring_raises_the_level_to_that_of_runpath(tmp_path):
     module, helper = needing(elf.ARM64)
-    wheel = make_wheel(tmp_path, {"_native.so": module}, ANDROID.replace("24", "21"))
+    wheel = make_wheel(tmp_path, {"_native.abi3.so": module}, ANDROID.replace("24", "21"))
     folder = elf.write_tree(tmp_path / "lib", {"libhelper.so": helper})
     assert cure(wheel, library_dirs=[folder]).name == f"demo-1.0-{ANDROID}.whl"
 
@@ -118,30 +118,30 @@ def test_a_program_in_bin_finds_its_vendored_library(tmp_path):
 
 
 def test_links_libpython(tmp_path):
-    wheel = make_wheel(tmp_path, {"_native.so": elf.ARM64.extension(python=None)}, ANDROID)
-    assert "libpython3.13.so" in read_elf(contents(cure(wheel))["_native.so"]).needed
+    wheel = make_wheel(tmp_path, {"_native.abi3.so": elf.ARM64.extension(python=None)}, ANDROID)
+    assert "libpython3.13.so" in read_elf(contents(cure(wheel))["_native.abi3.so"]).needed
 
 
 def test_a_sound_wheel_is_copied_byte_for_byte(tmp_path):
-    wheel = make_wheel(tmp_path, {"_native.so": elf.ARM64.extension()}, ANDROID)
+    wheel = make_wheel(tmp_path, {"_native.abi3.so": elf.ARM64.extension()}, ANDROID)
     repaired = repair(wheel)
     assert (repaired.changes, repaired.output.read_bytes()) == ((), wheel.read_bytes())
 
 
 def test_a_missing_library_is_named_unless_excluded(tmp_path):
     module, _ = needing(elf.ARM64, "libc++_shared.so", runpath="/build")
-    wheel = make_wheel(tmp_path, {"_native.so": module}, ANDROID)
+    wheel = make_wheel(tmp_path, {"_native.abi3.so": module}, ANDROID)
     with pytest.raises(PrerequisiteError, match=r"libc\+\+_shared\.so"):
         repair(wheel)
     output = repair(wheel, exclude=["libc++*"]).output
-    assert "libc++_shared.so" in read_elf(contents(output)["_native.so"]).needed
+    assert "libc++_shared.so" in read_elf(contents(output)["_native.abi3.so"]).needed
 
 
 def test_a_name_is_never_taken_for_a_file_to_read(tmp_path, monkeypatch):
     monkeypatch.chdir(elf.write_tree(tmp_path, {"private": "libc.so"}))
     module = elf.ARM64.extension(needs=["/build/@private"])
     with pytest.raises(WorkError, match="too odd"):
-        repair(make_wheel(tmp_path, {"_native.so": module}, ANDROID))
+        repair(make_wheel(tmp_path, {"_native.abi3.so": module}, ANDROID))
 
 
 def test_what_needs_a_relink_exits_1_and_writes_nothing(bare_wheelforge, tmp_path):

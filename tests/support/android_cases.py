@@ -334,7 +334,7 @@ CASES = [
     Case("one-soname", "soname-clash", _twins("int a;", "int b;"), _twins("int a;", "int a;"),
          severity="warning"),
     Case("one-file-name", "file-name-clash", level=22, cured_at=23,
-         faulty=lambda cc: {ENTRY: cc.extension(), "other/_native.abi3.so": cc.extension("int a;")}),
+         faulty=lambda cc: {ENTRY: cc.extension(), "b/_native.abi3.so": cc.extension("int a;")}),
     Case("build-path", "build-path", module(runpath="/tmp/build/lib"), severity="warning"),
     Case("termux-path", "termux-path", module(runpath="/data/data/com.termux/files/usr/lib"),
          severity="warning"),
