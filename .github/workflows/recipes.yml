@@ -34,12 +34,10 @@ jobs:
           names=()
           for recipe in recipes/*/recipe.toml; do
             name=$(basename "$(dirname "$recipe")")
-            if said=$(wheelforge plan "$name" --abi "$ABI" --catalog recipes 2>&1); then
-              names+=("$name")
-            else
-              echo "$said"
-              grep -q '^error: \(Cannot build\|.* needs Android API\)' <<<"$said"
-            fi
+            status=0
+            wheelforge plan "$name" --abi "$ABI" --catalog recipes --check || status=$?
+            # 1 says that it is unsupported or known to fail. Anything else is a fault.
+            if [ $status = 0 ]; then names+=("$name"); else [ $status = 1 ]; fi
           done
           echo "names=${names[*]}" >>"$GITHUB_OUTPUT"
 
@@ -49,16 +47,11 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes qemu-user
 
-      - name: Get Android's libraries
-        if: matrix.abi != 'linux-aarch64' && matrix.abi != 'linux-armv7l'
-        run: |
-          api=28
-          if [ "$ABI" = armeabi-v7a ]; then api=24; fi
-          "$ANDROID_HOME/cmdline-tools/latest/bin/sdkmanager" "system-images;android-$api;default;$ABI"
-
       - uses: ./ci/action
         with:
           arguments: ${{ steps.recipes.outputs.names }} --abi ${{ matrix.abi }} --catalog recipes --keep-going
+          require-test: "true"
+          accept-android-licenses: "true"
 
       - name: Keep the verified records
         if: ${{ !cancelled() }}

@@ -16,6 +16,14 @@ on:
         description: Shell commands to run before each build. $ABI is the job's.
         type: string
         default: ""
+      require-test:
+        description: Whether a wheel that could not be run fails its job and is kept from the index.
+        type: boolean
+        default: true
+      accept-android-licenses:
+        description: Whether you accept Google's licences, so that a system image can be downloaded.
+        type: boolean
+        default: true
       changed:
         description: A commit. Only what changed since then is built, with its dependants.
         type: string
@@ -74,7 +82,8 @@ jobs:
       levels: ${{ steps.plan.outputs.levels }}
       wheel-count: ${{ steps.plan.outputs.wheel-count }}
     steps:
-      - uses: actions/checkout@v6
+      - &check-out-project
+        uses: actions/checkout@v6
         with:
           path: project
           fetch-depth: ${{ inputs.changed == '' && 1 || 0 }}
@@ -106,6 +115,7 @@ jobs:
           cache-secret-key: ${{ secrets.cache-secret-key }}
           s3-endpoint: ${{ inputs.s3-endpoint }}
           s3-region: ${{ inputs.s3-region }}
+          artifact-prefix: ${{ inputs.artifact-prefix }}
 
   level-0:
     name: ${{ matrix.name }}
@@ -116,11 +126,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.levels)[0] }}
     steps: &build
-      - uses: actions/checkout@v6
-        with:
-          path: project
-          submodules: recursive
-          persist-credentials: false
+      - *check-out-project
       - *check-out-wheelforge
       # These jobs run packages' own code, so they are never given the index's credentials.
       - uses: ./wheelforge/ci/action
@@ -130,6 +136,8 @@ jobs:
           arguments: ${{ inputs.arguments }}
           working-directory: project/${{ inputs.working-directory }}
           before-build: ${{ inputs.before-build }}
+          require-test: ${{ inputs.require-test }}
+          accept-android-licenses: ${{ inputs.accept-android-licenses }}
           shared-cache: ${{ inputs.shared-cache }}
           cache-key-id: ${{ secrets.cache-key-id }}
           cache-secret-key: ${{ secrets.cache-secret-key }}
@@ -197,6 +205,7 @@ jobs:
       - uses: ./wheelforge/ci/action
         with:
           step: publish
+          require-test: ${{ inputs.require-test }}
           index: ${{ inputs.index }}
           channel: ${{ inputs.channel }}
           index-username: ${{ secrets.index-username }}

@@ -17,6 +17,12 @@ inputs:
   before-build:
     description: Shell commands to run before a build. $ABI is the job's.
     default: ""
+  require-test:
+    description: For build and publish, whether a wheel that could not be run is a failure.
+    default: "false"
+  accept-android-licenses:
+    description: For build, whether Google's NDK and a system image may be downloaded.
+    default: "false"
   changed:
     description: For plan, a commit. Only what changed since then is built, with its dependants.
     default: ""
@@ -115,6 +121,14 @@ runs:
         path: ${{ steps.prepare.outputs.home }}/made
         key: wheelforge-made-${{ steps.prepare.outputs.key }}
 
+    - name: Take over the plan
+      if: inputs.step == 'build' && inputs.job != ''
+      uses: actions/download-artifact@v7
+      with:
+        pattern: ${{ inputs.artifact-prefix }}-plan
+        path: ${{ steps.prepare.outputs.home }}/plan
+        merge-multiple: true
+
     - name: Take over the builds of lower levels
       if: inputs.step == 'build' && steps.prepare.outputs.by-artifact == 'true' && steps.prepare.outputs.level != '0'
       uses: actions/download-artifact@v7
@@ -149,6 +163,8 @@ runs:
         INPUT_STEP: ${{ inputs.step }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_JOB: ${{ inputs.job }}
+        INPUT_REQUIRE_TEST: ${{ inputs.require-test }}
+        INPUT_ACCEPT_ANDROID_LICENSES: ${{ inputs.accept-android-licenses }}
         INPUT_CHANGED: ${{ inputs.changed }}
         INPUT_INDEX: ${{ inputs.index }}
         INPUT_CHANNEL: ${{ inputs.channel }}
@@ -160,6 +176,14 @@ runs:
         INPUT_S3_ENDPOINT: ${{ inputs.s3-endpoint }}
         INPUT_S3_REGION: ${{ inputs.s3-region }}
       run: '"$RUNNER_TEMP/wheelforge/venv/bin/python" "$GITHUB_ACTION_PATH/steps.py" "$INPUT_STEP"'
+
+    - name: Pass the plan on to the jobs
+      if: inputs.step == 'plan'
+      uses: actions/upload-artifact@v6
+      with:
+        name: ${{ inputs.artifact-prefix }}-plan
+        path: ${{ steps.prepare.outputs.home }}/plan
+        overwrite: true
 
     # After a failure too, so that the next attempt starts from the objects of this one.
     - name: Save the compiler cache

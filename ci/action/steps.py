@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 HOME = Path(os.environ["RUNNER_TEMP"], "wheelforge")
+PLAN = HOME / "plan" / "plan.json"
 LEVELS = 6  # as many as the reusable workflow has jobs for
 TOOLCHAINS = Path(__file__).resolve().parents[2] / "toolchains"
 
@@ -47,7 +48,7 @@ def prepare():
 
 def plan():
     # A cached wheel still gets its short job, which tests it and makes it an artifact.
-    flags = ["--keep-cached", *options("CHANGED", "INDEX", "CHANNEL")]
+    flags = ["--keep-cached", f"--save={PLAN}", *options("CHANGED", "INDEX", "CHANNEL")]
     status, matrix = wheelforge("matrix", *arguments(), *flags)
     if status:
         return status
@@ -69,6 +70,8 @@ def build():
     taken_over = entries_in(shared)
     copy(entries_in(made), made, shared)
     command = ["matrix", "--run", job["builds"], "--keep-going"] if job else ["build", "--json"]
+    command += [f"--plan={PLAN}"] if job and PLAN.exists() else []
+    command += switches("REQUIRE_TEST", "ACCEPT_ANDROID_LICENSES")
     status, result = wheelforge(*command, *arguments(), "--out", out, shared=job and shared)
     copy(entries_in(shared) - taken_over, shared, made)
 
@@ -88,7 +91,7 @@ def build():
 
 
 def publish():
-    flags = ["--json", f"--to={given('INDEX')}", *options("CHANNEL")]
+    flags = ["--json", f"--to={given('INDEX')}", *options("CHANNEL"), *switches("REQUIRE_TEST")]
     status, result = wheelforge("publish", HOME / "wheels", *flags)
     summarise("Publish", result.get("wheels", []), "file", "channel", "status", "sha256")
     return status
@@ -103,6 +106,12 @@ def arguments():
 
 def options(*names):
     return [f"--{name.lower()}={given(name)}" for name in names if given(name)]
+
+
+def switches(*names):
+    return [
+        f"--{name.lower().replace('_', '-')}" for name in names if given(name).lower() == "true"
+    ]
 
 
 def wheelforge(*words, shared=None):

@@ -1,3 +1,3 @@
 """Cross-build small, proven Python wheels for Android and ARM Linux."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -74,7 +74,7 @@ def versions(wheelforge, *arguments):
 def test_the_lock_pins_everything_by_hash_and_names_no_host(fetched):
     text = (fetched[0].cwd / "wheelforge.lock").read_text()
     lock = tomllib.loads(text)
-    assert lock["schema"] == 1 and not re.search(r"://|127\.0\.0\.1|s3cret", text)
+    assert lock["schema"] == 2 and not re.search(r"://|127\.0\.0\.1|s3cret", text)
     assert [each["name"] for each in lock["packages"]] == ["wf-generic", "wf-ours", "wf-pure"]
     assert {each["used-by"] for each in lock["sources"]} == {"wf-generic", "wf-ours"}
     assert [each["used-by"] for each in lock["commits"]] == ["common"]

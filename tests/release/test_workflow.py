@@ -75,6 +75,7 @@ def test_a_run_builds_each_thing_once_and_publishes_it(tmp_path, new_cache):
         jobs = github.run(WORKFLOWS / "wheels.yml", inputs, secrets)
         assert not [job.log for job in jobs.values() if job.failed]
         plan, base, first, second, publish = jobs.values()
+        assert "wheelforge-plan" in github.artifacts
         assert statuses(base) == {"base": "built"}
         assert statuses(first) == {"base": "cached", "first": "built"}
         assert statuses(second) == {"base": "cached", "first": "cached", "second": "built"}
@@ -115,7 +116,10 @@ def test_a_failure_stops_the_run_and_what_it_says_stays_text(tmp_path, new_cache
     assert job.failed and not plan.failed
     assert "&lt;img src=x&gt;" in job.summary and "<img" not in job.summary
     assert "forged" in job.log and not re.search(r"(?m)^\s*::error::forged|##\[error", job.log)
-    assert list(github.artifacts) == ["wheelforge-logs-broken-cp313-linux-aarch64"]
+    assert list(github.artifacts) == [
+        "wheelforge-plan",
+        "wheelforge-logs-broken-cp313-linux-aarch64",
+    ]
     assert not (tmp_path / "expanded").exists() and not (tmp_path / "index").exists()
 
 

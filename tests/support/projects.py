@@ -1,8 +1,10 @@
 """Writes tiny projects and recipes that real compilers build in a second or two."""
 
+import ast
 import os
 import textwrap
 import time
+import zipfile
 from pathlib import Path
 
 MODULE_C = """
@@ -129,3 +131,38 @@ def library_recipe(catalog: Path, name: str, driver: str = "cmake", value: int =
     }
     write_files(folder / "src", sources | build_files)
     return folder
+
+
+WITNESS = """
+import json, os, pathlib, zipfile
+from importlib import metadata
+
+context = json.loads(pathlib.Path(os.environ["WHEELFORGE_CONTEXT"]).read_text())
+seen = {each.name: each.version for each in metadata.distributions()}
+for part in ("source", "recipe"):
+    files = [each for each in pathlib.Path(context[part]).rglob("*") if not each.is_dir()]
+    times = sorted({each.lstat().st_mtime for each in files})
+    for file in files:
+        status, link = file.lstat(), file.is_symlink() and os.readlink(file)
+        facts = [link or file.read_text(), status.st_mode, times.index(status.st_mtime)]
+        seen[f"{part}/{file.relative_to(context[part])}"] = facts
+name, info = context["name"], f"{context['name']}-{context['version']}.dist-info"
+with zipfile.ZipFile(f"{context['out']}/{info[:-10]}-py3-none-any.whl", "w") as wheel:
+    wheel.writestr(f"{name}.py", f"SEEN = {dict(sorted(seen.items()))!r}")
+    headers = f"Metadata-Version: 2.1\\nName: {name}\\nVersion: {context['version']}\\n"
+    wheel.writestr(f"{info}/METADATA", headers)
+    wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nTag: py3-none-any\\n")
+    wheel.writestr(f"{info}/RECORD", "")
+"""
+
+
+def witness_recipe(catalog: Path, name: str, more: str = "") -> Path:
+    """A recipe whose wheel holds all that its build could see: files, modes, times and tools."""
+    build = '[build]\ndriver = "script"\nscript = "build.py"\n[audit]\nexpect = ["*.py"]\n'
+    folder = write_recipe(catalog, name, build + more)
+    return write_files(folder, {"build.py": WITNESS, "src/main.c": "first"})
+
+
+def seen_by(wheel: Path) -> dict:
+    with zipfile.ZipFile(wheel) as archive:
+        return ast.literal_eval(archive.read(f"{wheel.name.partition('-')[0]}.py").decode()[7:])

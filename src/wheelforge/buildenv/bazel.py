@@ -44,7 +44,7 @@ def prepare_bazel(
         "bazel-rc",
         bazelrc(workspace),
         bazel_cache=provisioner.store.folder("bazel"),
-        shared_cache=bazel_cache(os.environ),
+        shared_cache=bazel_cache(provisioner.store.settings),
         install_base=_install_base(conda_env),
         heap_megabytes=_HEAP_MEGABYTES,
         memory_megabytes=max(1, jobs * parse_size(spec.body.build.memory_per_job) >> 20),

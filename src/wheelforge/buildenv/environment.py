@@ -90,7 +90,7 @@ def prepare_environment(
     environ |= {name: substitute(text, variables) for name, text in spec.body.build.env.items()}
     # Saved before the caller's settings join in, since their addresses may hold passwords.
     write_text(workspace.saved_environ, json.dumps(environ, indent=2))
-    shared = acceleration_settings(os.environ)
+    shared = acceleration_settings(provisioner.store.settings)
     installs_its_tools = spec.body.build.driver == "cibuildwheel"
     has_network = spec.body.build.network or shared.needs_network or installs_its_tools
     environ = clean_environment(**environ | shared.environ)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from wheelforge.catalog.schema import Body, RecipeFile
-from wheelforge.catalog.verified import RECORDS_FILE
 from wheelforge.system.snapshots import Snapshot, take_snapshot
 
 RECIPE_FILE = "recipe.toml"
@@ -26,7 +25,7 @@ class RecipeFolder:
 
 
 def read_folder(folder: Path, recipe: RecipeFile, objects: Path | None) -> RecipeFolder:
-    snapshot = take_snapshot(folder, objects).only(lambda name: name != RECORDS_FILE)
+    snapshot = take_snapshot(folder, objects)
     tests = [
         name for each in recipe.layers for name in (each.test.script, *each.test.files) if name
     ]

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 
 from wheelforge.catalog.documents import Table, load_document
 from wheelforge.catalog.values import Commit, Name, Sha256, VersionText
+from wheelforge.core.errors import InputError
 from wheelforge.system.atomic import write_text
 
 UPDATE_REMEDY = "Lock again: run `wheelforge fetch --update` with the same arguments."
@@ -65,7 +66,8 @@ class LockedNdk(Table):
 
 
 class Lock(Table):
-    schema_: Literal[1]
+    schema_: Literal[1, 2]
+    wheelforge: str = ""  # the release that wrote it; schema 1 does not say
     targets: list[str]
     ndk: LockedNdk | None = None
     packages: list[Release] = Field(default=[])
@@ -74,12 +76,28 @@ class Lock(Table):
     build_requirements: Files = Field(default={})  # and what tests require
     kits: list[LockedCondaEnv] = Field(default=[])
 
+    @property
+    def wheels(self) -> dict[str, str]:
+        """The hash of each that an installer may be given."""
+        chosen = (each for release in self.packages for each in release.files.items())
+        return {**self.build_requirements, **{n: h for n, h in chosen if n.endswith(".whl")}}
+
+    def knew_recipe(self, name: str) -> bool:
+        """In schema 1 a package with an sdist was built without a recipe, and still is."""
+        built = name in {each.used_by for each in self.sources} | {
+            it.used_by for it in self.commits
+        }
+        files = (file for each in self.packages if each.name == name for file in each.files)
+        return self.schema_ > 1 or (built and all(file.endswith(".whl") for file in files))
+
     def release(self, name: str, version: Version) -> Release | None:
         found = (r for r in self.packages if r.name == name and Version(r.version) == version)
         return next(found, None)
 
 
 def read_lock(path: Path) -> Lock:
+    if not path.is_file():
+        raise InputError(f"There is no lock file {path}.", "Write it with `wheelforge fetch`.")
     return load_document(path, Lock)
 
 

@@ -15,6 +15,7 @@ from wheelforge.catalog.bundled import bundled
 from wheelforge.catalog.checks import problems_in
 from wheelforge.catalog.documents import invalid, load_document, parse_toml
 from wheelforge.catalog.folder import DESCRIPTIONS, RECIPE_FILE, RecipeFolder, read_folder
+from wheelforge.catalog.lock import Lock
 from wheelforge.catalog.schema import RecipeFile
 from wheelforge.catalog.verified import VerifiedRecord, read_records
 from wheelforge.core.errors import InputError, unknown_choice
@@ -85,9 +86,14 @@ class Recipe:
 
 
 class Catalog:
-    def __init__(self, folders: Sequence[Path] = (), objects: Path | None = None) -> None:
-        """With `objects`, the bytes of each recipe that is loaded are kept there for its builds."""
-        self._objects = objects
+    def __init__(
+        self, folders: Sequence[Path] = (), objects: Path | None = None, lock: Lock | None = None
+    ) -> None:
+        """With `objects`, the bytes of each recipe that is loaded are kept there for its builds.
+
+        A bundled recipe that `lock` predates is left out.
+        """
+        self._objects, self._lock = objects, lock
         for folder in folders:
             if not folder.is_dir():
                 raise InputError(
@@ -125,7 +131,15 @@ class Catalog:
             folder = self._folders[name]
             own = folder in self._own or folder.parent in self._own
             self._loaded[name] = load_recipe(folder, self._objects, keeps_records=own)
-        return self._loaded.get(name)
+        recipe = self._loaded.get(name)
+        if (
+            recipe
+            and self._lock
+            and not recipe.keeps_records
+            and recipe.file.package.kind == "wheel"
+        ):
+            return recipe if self._lock.knew_recipe(name) else None
+        return recipe
 
     def get(self, name: str) -> Recipe:
         if recipe := self.find(name):

@@ -1,22 +1,26 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 
 import click
 
-from wheelforge.cli.options import build_options, json_option
-from wheelforge.execute.pipeline import run_plan
+from wheelforge import api
+from wheelforge.cli.options import build_options, json_option, plan_option, refuse_beside_plan
+from wheelforge.core.events import Reporter
+from wheelforge.plan.plan import Plan
+from wheelforge.plan.steps import steps_of
 from wheelforge.request.options import Options
-from wheelforge.request.planner import make_plan
-from wheelforge.store.store import Store
+from wheelforge.request.resume import UnfinishedPlan
 from wheelforge.ui.builds import show_outcomes, warn_of_incomplete, warn_of_untested
 from wheelforge.ui.console import print_json
-from wheelforge.ui.plans import show_published, steps_of
+from wheelforge.ui.plans import show_published
 from wheelforge.ui.progress import watching
 
 
 @click.command("build")
 @build_options
+@plan_option
 @click.option("--detach", is_flag=True, help="Go on in the background; see `logs --follow`.")
 @click.option(
     "--check-reproducible",
@@ -24,46 +28,65 @@ from wheelforge.ui.progress import watching
     help="Build again with an empty cache, and name the files that differ.",
 )
 @json_option
-def command(options: Options, detach: bool, check_reproducible: bool, as_json: bool) -> int:
+def command(
+    options: Options, saved: Path | None, detach: bool, check_reproducible: bool, as_json: bool
+) -> int:
     """Build, audit and test wheels.
 
     SPEC is a requirement (name, name==1.2.3), or the path of a project or sdist.
     """
-    with Store(offline=options.offline) as store, watching() as reporter:
-        plan = make_plan(options, store, reporter)
-        if not options.keep_going:
-            plan.refuse_unavailable()
+    if saved:
+        refuse_beside_plan("trim", "keep", "drop")
+    plan = api.load_plan(saved, options) if saved else None
+    with watching() as reporter:
         if detach:
-            _detach(store, as_json)
+            _detach(plan, options, reporter, as_json)
             return 0
-        outcomes = run_plan(plan, options.settings, store, reporter)
-        if check_reproducible and not any(outcome.error for outcome in outcomes):
+        result = api.build(
+            plan or options, options if plan else None, check=False, reporter=reporter
+        )
+        if check_reproducible and not result.errors:
             from wheelforge.tools import reproduce
 
-            reproduce.check_reproducible(plan, options.settings, outcomes, store, reporter)
-    published = [step for step in steps_of(plan, lambda _: True) if not step.spec]
+            with options.open_store() as store:
+                reproduce.check_reproducible(
+                    result.plan, options.settings, result.outcomes, store, reporter
+                )
+    published = [step for step in steps_of(result.plan, lambda _: True) if not step.spec]
     if as_json:
-        built = [outcome.as_json() for outcome in outcomes]
+        built = [outcome.as_json() for outcome in result.outcomes]
         print_json({"packages": built, "not_built": [step.as_json() for step in published]})
     else:
         show_published(published)
-        if outcomes:
-            show_outcomes(outcomes)
-    warn_of_incomplete(outcomes)
-    warn_of_untested(outcomes)
-    errors = [outcome.error for outcome in outcomes if outcome.error]
-    for error in {error.message: error for error in errors}.values():
+        if result.outcomes:
+            show_outcomes(result.outcomes)
+    status = report_failures(result)
+    result.plan.refuse_unavailable()
+    return status
+
+
+def report_failures(result: api.BuildResult) -> int:
+    """Returns the exit status."""
+    warn_of_incomplete(result.outcomes)
+    warn_of_untested(result.outcomes)
+    for error in result.errors:
         from wheelforge.ui.messages import show_error
 
         show_error(error)
-    plan.refuse_unavailable()
-    return errors[0].exit_status if errors else 0
+    return result.errors[0].exit_status if result.errors else 0
 
 
-def _detach(store: Store, as_json: bool) -> None:
+def _detach(saved: Plan | None, options: Options, reporter: Reporter, as_json: bool) -> None:
     from wheelforge.tools.detach import start_detached_build
 
-    group, output = start_detached_build([a for a in sys.argv[1:] if a != "--detach"], store)
+    with options.open_store() as store:
+        unfinished = UnfinishedPlan(options, store)
+        plan = saved or unfinished.load(reporter) or api.plan(options, reporter=reporter)
+        if not options.keep_going:
+            plan.refuse_unavailable()
+        if not saved:
+            unfinished.keep(plan)  # where the build in the background finds it
+        group, output = start_detached_build([a for a in sys.argv[1:] if a != "--detach"], store)
     if as_json:
         print_json({"process_group": group, "log": str(output)})
     else:

@@ -1,17 +1,13 @@
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from wheelforge.cli.options import PATH, build_options, json_option
-from wheelforge.release.bundle.make import make_bundles
-from wheelforge.release.bundle.options import BundleOptions
+from wheelforge import api
+from wheelforge.cli.options import PATH, build_options, json_option, plan_option, refuse_beside_plan
 from wheelforge.release.bundle.result import ARCHIVE, REPORT, SITE
 from wheelforge.request.options import Options
-from wheelforge.request.planner import make_plan
-from wheelforge.store.store import Store
 from wheelforge.ui.bundles import show_bundle, warn_if_untested
 from wheelforge.ui.console import print_json
 from wheelforge.ui.messages import show_error
@@ -20,38 +16,27 @@ from wheelforge.ui.progress import watching
 
 @click.command("bundle")
 @build_options
+@plan_option
 @click.option("--budget", metavar="SIZE", help="The most that each zip may take, such as 15MB.")
 @click.option("--script", type=PATH, metavar="FILE", help="Run this on each bundle, under qemu.")
 @click.option(
     "--data", multiple=True, type=PATH, metavar="PATH", help="Copy this beside the script."
 )
 @json_option
-def command(options: Options, script: Path | None, data: tuple[Path, ...], as_json: bool) -> int:
+def command(
+    options: Options, saved: Path | None, script: Path | None, data: tuple[Path, ...], as_json: bool
+) -> int:
     """Make an app's whole site-packages for each target, with a zip and a size report.
 
     They go in OUT/bundle/TARGET. --trim, which is `app` here, and --drop act on the bundle, not
     on its wheels.
     """
-    wanted = BundleOptions(
-        trim=options.trim or "app",
-        keep=options.keep,
-        drop=options.drop,
-        omit=options.omitted,
-        budget=options.budget,
-        script=script,
-        data=data,
-    )
-    # The wheels are those of `build`. Only the bundle is trimmed for an app.
-    options = replace(options, deps=True, drop=(), trim="none" if options.trim == "none" else None)
-    with Store(offline=options.offline) as store, watching() as reporter:
-        bundles = make_bundles(
-            make_plan(options, store, reporter),
-            options.settings,
-            wanted,
-            store,
-            reporter,
-            replan=lambda built: make_plan(options, store, reporter, built=built),
-        )
+    if saved:
+        refuse_beside_plan()
+    plan = api.load_plan(saved, options) if saved else None
+    with watching() as reporter:
+        what = (plan, options) if plan else (options, None)
+        bundles = api.bundle(*what, script=script, data=data, check=False, reporter=reporter)
     if as_json:
         paths = {"site_packages": SITE, "zip": ARCHIVE, "report": REPORT}
         described = [

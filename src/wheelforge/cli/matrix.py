@@ -1,18 +1,19 @@
 from __future__ import annotations
 
 import json
+from pathlib import Path
 
 import click
 
-from wheelforge.cli.options import build_options
-from wheelforge.execute.pipeline import run_plan
+from wheelforge import api
+from wheelforge.cli.build import report_failures
+from wheelforge.cli.options import PATH, build_options, plan_option
+from wheelforge.core.errors import InputError
+from wheelforge.core.events import Reporter
+from wheelforge.plan.plan import Plan
 from wheelforge.release.matrix.jobs import GITHUB_LIMIT, build_id, fit, only
 from wheelforge.release.matrix.selection import select_jobs
 from wheelforge.request.options import Options
-from wheelforge.request.planner import make_plan
-from wheelforge.store.store import Store
-from wheelforge.ui.builds import warn_of_incomplete, warn_of_untested
-from wheelforge.ui.messages import show_error
 from wheelforge.ui.progress import watching
 
 
@@ -31,9 +32,11 @@ from wheelforge.ui.progress import watching
     metavar="N",
     help=f"Beyond this many, packages share jobs.  [default: {GITHUB_LIMIT}]",
 )
+@click.option("--save", type=PATH, metavar="FILE", help="Write the plan that the jobs are to read.")
 @click.option(
     "--run", "builds", metavar="BUILDS", help="Do one job: build what its `builds` names."
 )
+@plan_option
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def command(
     options: Options,
@@ -42,22 +45,31 @@ def command(
     changed: str | None,
     keep_cached: bool,
     max_jobs: int,
+    save: Path | None,
     builds: str | None,
+    saved: Path | None,
 ) -> int:
     """Print a GitHub Actions matrix, as one line of JSON.
 
     A job needs only jobs of lower levels. Whatever WHEELFORGE_SHARED_CACHE holds is left out. Each
-    runner repeats this command with --run, and so plans exactly the same builds.
+    runner repeats this command with --run, and with --plan and the file that --save wrote, so that
+    all of them build against the same versions.
     """
-    if builds is not None:
-        return _run(options, builds.split() or [builds])
-    with Store(offline=options.offline) as store, watching() as reporter:
+    if save and (saved or builds is not None):
+        raise InputError("--save goes with neither --plan nor --run.", "Leave one of them out.")
+    with options.open_store() as store, watching() as reporter:
         is_published = None
-        if index:
+        if index and builds is None:
             from wheelforge.release.matrix.published import published_on
 
             is_published = published_on(index, channel, reporter)
-        plan = make_plan(options, store, reporter)
+        if saved:
+            # A job may prepare its checkout before it builds, as the workflow's before-build does.
+            plan = api.load_plan(saved, options, sources_as_they_are=True)
+        else:
+            plan = api.plan(options, save=save, reporter=reporter)
+        if builds is not None:
+            return _run(only(plan, builds.split() or [builds]), options, reporter)
         plan.refuse_unavailable()
         jobs = select_jobs(
             plan,
@@ -72,15 +84,8 @@ def command(
     return 0
 
 
-def _run(options: Options, ids: list[str]) -> int:
-    with Store(offline=options.offline) as store, watching() as reporter:
-        outcomes = run_plan(
-            only(make_plan(options, store, reporter), ids), options.settings, store, reporter
-        )
-    print(json.dumps({"packages": [{"id": build_id(o.spec), **o.as_json()} for o in outcomes]}))
-    warn_of_incomplete(outcomes)
-    warn_of_untested(outcomes)
-    errors = [outcome.error for outcome in outcomes if outcome.error]
-    for error in {error.message: error for error in errors}.values():
-        show_error(error)
-    return errors[0].exit_status if errors else 0
+def _run(job: Plan, options: Options, reporter: Reporter) -> int:
+    result = api.build(job, options, check=False, reporter=reporter)
+    built = [{"id": build_id(each.spec), **each.as_json()} for each in result.outcomes]
+    print(json.dumps({"packages": built}))
+    return report_failures(result)

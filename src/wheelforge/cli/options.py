@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
+from wheelforge.core.errors import InputError
 from wheelforge.core.targets import ABIS, DEFAULT_API, DEFAULT_PYTHON, PYTHONS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -132,6 +134,33 @@ _BUILD_OPTIONS: tuple[Decorator, ...] = (
     ),
     click.option("--offline", is_flag=True, help="Use only the cache and --downloads."),
 )
+
+
+plan_option = click.option(
+    "--plan",
+    "saved",
+    type=PATH,
+    metavar="FILE",
+    help="Build what `plan --save` wrote, and no more.",
+)
+# What a plan has settled. A bundle is still trimmed by --trim, --keep and --drop.
+_PLANNED = (
+    *("specs", "requirements", "deps", "omit", "pre", "abi", "python", "api", "with_", "without"),
+    *("catalog", "source", "target_python", "driver", "share_libraries", "lock"),
+)
+
+
+def refuse_beside_plan(*more: str) -> None:
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        source = context.get_parameter_source(parameter.name or "")
+        given = source is ParameterSource.COMMANDLINE and context.params[parameter.name or ""]
+        if given and parameter.name in (*_PLANNED, *more):
+            name = "SPEC" if parameter.name == "specs" else parameter.opts[-1]
+            raise InputError(
+                f"{name} cannot be given with --plan, which has settled that.",
+                "Leave it out, or give it to `wheelforge plan --save` and save the plan again.",
+            )
 
 
 def gathered(*decorators: Decorator) -> Decorator:

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from wheelforge.buildenv.provision import Provisioner
-from wheelforge.core.errors import InputError, WheelforgeError
+from wheelforge.core.errors import InputError, PrerequisiteError, WheelforgeError
 from wheelforge.core.events import Reporter
 from wheelforge.core.findings import Finding
+from wheelforge.core.hashing import hash_file, hash_value
 from wheelforge.execute.deliver import deliver, record_verified
+from wheelforge.execute.pins import held_to_pins, installing_only_pins
 from wheelforge.execute.prerequisites import prepare_to_compile, provisioner_for
 from wheelforge.execute.scheduler import schedule
 from wheelforge.execute.shortfall import shortfall_of
@@ -70,6 +72,21 @@ def run_plan(
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is not a folder.", "Name a folder, new or existing.")
     provisioner = provisioner_for(plan, settings, store, reporter)
+    _refuse_other_ndk(plan, provisioner)
+    outcomes = _run(held_to_pins(plan, store, reporter), settings, provisioner)
+    return [replace(each, spec=spec) for each, spec in zip(outcomes, plan.specs, strict=True)]
+
+
+def _refuse_other_ndk(plan: Plan, provisioner: Provisioner) -> None:
+    planned = {spec.toolchain.identity for spec in plan.specs if spec.target.os == "android"}
+    if (ndk := provisioner.ndk) and (others := planned - {ndk.identity}):
+        raise PrerequisiteError(
+            f"The plan was made for {min(others)}, and this build would use {ndk.identity}.",
+            "Name the planned one with --ndk, or plan again with this one.",
+        )
+
+
+def _run(plan: Plan, settings: BuildSettings, provisioner: Provisioner) -> list[Outcome]:
     unfetched = prepare_to_compile(plan, settings, provisioner)
     if unfetched and not settings.keep_going:
         return [_unfinished(spec, unfetched) for spec in plan.specs]
@@ -107,7 +124,9 @@ class _Pipeline:
         store, settings = provisioner.store, self.settings
         for note in spec.body.notes:
             reporter.note(note)
-        compiled, status = _compile(spec, provisioner, jobs)
+        if spec.body.known_failure:
+            reporter.warn(f"this is known to fail: {spec.body.known_failure}")
+        compiled, status = _compile(spec, installing_only_pins(provisioner, self.plan), jobs)
         if spec.is_library:
             return Outcome(spec, status, cpu_seconds=compiled["cpu_seconds"])
 
@@ -150,6 +169,18 @@ def _finish(spec: BuildSpec, provisioner: Provisioner, companions: Sequence[Path
     def make(folder: Path) -> Facts:
         from wheelforge.execute.finish import finish_into
 
-        return finish_into(folder, spec, provisioner, companions)
+        return {**finish_into(folder, spec, provisioner, companions), "notices": notices}
 
-    return provisioner.store.ensure("wheels", spec.wheel_key, make, provisioner.reporter)
+    store, notices = provisioner.store, _ndk_notices(spec, provisioner)
+    entry = store.ensure("wheels", spec.wheel_key, make, provisioner.reporter)
+    if entry.facts.get("notices") == notices:
+        return entry
+    return store.ensure("wheels", hash_value([spec.wheel_key, notices]), make, provisioner.reporter)
+
+
+def _ndk_notices(spec: BuildSpec, provisioner: Provisioner) -> list[str]:
+    """The only licences that are packed and that no plan can pin: it may be made without an NDK."""
+    if not (ndk := provisioner.ndk) or spec.target.os != "android":
+        return []
+    patterns = {pattern for each in spec.toolchain.runtimes for pattern in each.license_files}
+    return sorted(hash_file(file) for pattern in patterns for file in ndk.root.glob(pattern))

@@ -7,20 +7,15 @@ import lzma
 import os
 import shutil
 import stat
-import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from wheelforge.core.errors import InputError
 from wheelforge.system.atomic import remove
-
-if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
-    import tarfile
-else:
-    from backports import tarfile  # for its extraction filters
+from wheelforge.system.tar import tarfile
 
 _AR_MAGIC = b"!<arch>\n"
 _AR_HEADER = 60

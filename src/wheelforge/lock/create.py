@@ -9,6 +9,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from wheelforge import __version__
 from wheelforge.buildenv.conda import solve_conda_env
 from wheelforge.buildenv.provision import Provisioner
 from wheelforge.catalog.lock import Archive, Checkout, Lock, LockedCondaEnv, Release
@@ -18,10 +19,9 @@ from wheelforge.catalog.toolchains import CondaEnv, OfficialPython
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file, hash_value
 from wheelforge.lock.build_requirements import pin_build_requirements
-from wheelforge.plan.graph import TargetPlanner
 from wheelforge.plan.plan import Plan
 from wheelforge.plan.spec import BuildSpec
-from wheelforge.request.choices import installed_ndk, load_choices
+from wheelforge.request.choices import installed_ndk
 from wheelforge.request.locked import conda_envs_of, describe_ndk, sources_of, target_name
 from wheelforge.request.options import Options
 from wheelforge.resolve.finder import CandidateFinder, ResolutionPolicy
@@ -31,27 +31,18 @@ from wheelforge.resolve.solver import resolve
 from wheelforge.sources.downloads import archive_name
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.git import commit_key, fetch_commit
-from wheelforge.store.store import Facts, Store
+from wheelforge.store.store import Facts
 
 
 class Inputs:
     """What a plan needs, and what a bundle's test needs even when nothing is built."""
 
-    def __init__(self, plan: Plan, options: Options, store: Store) -> None:
-        targets = plan.targets
-        self.ndk = installed_ndk(options, list(targets), store)
-        catalog = Catalog(options.catalog)
-        choices = load_choices(options, list(targets), catalog, self.ndk)
-        planners = [TargetPlanner(target, choices, catalog.get) for target in targets]
-        pythons = [planner.plan_python() for planner in planners]
-        specs = [*plan.specs, *(spec for each in planners for spec in each.specs.values())]
-        self.specs = list({spec.key: spec for spec in specs}.values())
-        self.pythons = [python for python in pythons if isinstance(python, OfficialPython)]
-        envs = [
-            env for spec in specs for env in conda_envs_of(spec.toolchain, spec.python, spec.tools)
-        ]
-        for planner, python in zip(planners, pythons, strict=True):
-            envs += conda_envs_of(planner.toolchain, python, None)
+    def __init__(self, plan: Plan) -> None:
+        self.specs, interpreters = plan.specs_with_interpreters, plan.interpreters.values()
+        self.pythons = [it.python for it in interpreters if isinstance(it.python, OfficialPython)]
+        users = [(spec.toolchain, spec.python, spec.tools) for spec in self.specs]
+        users += [(each.toolchain, each.python, None) for each in interpreters]
+        envs = [env for user in users for env in conda_envs_of(*user)]
         self.conda_envs = list({(env.platform, env.specs): env for env in reversed(envs)}.values())
 
     @property
@@ -65,7 +56,8 @@ def python_archive(python: OfficialPython) -> Archive:
 
 
 def make_lock(plan: Plan, options: Options, fetcher: Fetcher, reporter: Reporter) -> Lock:
-    inputs, targets = Inputs(plan, options, fetcher.store), plan.targets
+    inputs, targets = Inputs(plan), plan.targets
+    ndk = installed_ndk(options, list(targets), fetcher.store)
     releases = _releases(plan)
     sdists = {sha256: name for each in releases for name, sha256 in each.files.items()}
     archives = {python.sha256: python_archive(python) for python in inputs.pythons}
@@ -79,14 +71,15 @@ def make_lock(plan: Plan, options: Options, fetcher: Fetcher, reporter: Reporter
             sha256 = hash_file(pack_commit(source, fetcher, reporter))
             pin = {"commit": source.commit, "submodules": source.submodules, "sha256": sha256}
             commits[commit_key(source)] = Checkout.model_validate({"used-by": spec.name, **pin})
-    requirements = pin_build_requirements(inputs.specs, Provisioner(fetcher, inputs.ndk, reporter))
+    requirements = pin_build_requirements(inputs.specs, Provisioner(fetcher, ndk, reporter))
     requirements |= dict(_test_requirements(plan, options, fetcher, reporter))
     android = any(target.os == "android" for target in targets)
     return Lock.model_validate(
         {
-            "schema": 1,
+            "schema": 2,
+            "wheelforge": __version__,
             "targets": sorted(map(target_name, targets)),
-            "ndk": describe_ndk(inputs.ndk) if android else None,
+            "ndk": describe_ndk(ndk) if android else None,
             "packages": releases,
             "sources": sorted(archives.values(), key=lambda each: (each.used_by, each.file)),
             "commits": sorted(commits.values(), key=lambda each: each.commit),

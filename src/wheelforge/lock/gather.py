@@ -64,7 +64,7 @@ def fetch(
         if not folder.exists():
             write_text(folder / "CACHEDIR.TAG", _CACHE_TAG)
         fetcher = fetcher_for(plan, options.settings, store)
-        inputs = Inputs(plan, options, store)
+        inputs = Inputs(plan)
         items = {item[1]: item for item in _items(inputs, lock, fetcher, reporter)}
         with Workers(_DOWNLOADS_AT_ONCE) as pool:
             files = list(pool.map(partial(_gather, folder), items.values()))

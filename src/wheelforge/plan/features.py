@@ -48,6 +48,12 @@ def choose_features(
     return dict(sorted(chosen.items()))
 
 
+def additions(recipe: Recipe, target: Target) -> list[str]:
+    """The features that give a wheel something more, such as an accelerator or a codec."""
+    declared = recipe.file.features.items()
+    return [n for n, f in declared if f.type == "flag" and f.adds and _exists_on(f, target)]
+
+
 def refuse_idle_choices(
     choices: Iterable[FeatureChoice], recipes: Sequence[Recipe], targets: Sequence[Target]
 ) -> None:

@@ -19,6 +19,7 @@ from wheelforge.core.targets import System, Target
 from wheelforge.plan.conditions import Case, evaluate
 from wheelforge.plan.features import (
     FeatureChoice,
+    additions,
     choose_features,
     local_version,
     refuse_idle_choices,
@@ -163,6 +164,7 @@ class TargetPlanner:
             target=target,
             body=self._with_trim_choices(body),
             features=features,
+            lacks=tuple(name for name in additions(recipe, target) if name not in features),
             checkout=checkout,
             toolchain=build_toolchain(
                 self._toolchain, target, self._choices.ndk_identity, recipe.file.package, body

@@ -12,6 +12,7 @@ from wheelforge.catalog.recipes import Recipe
 from wheelforge.plan.indexes import IndexFile
 
 Origin = Literal["pure", "prebuilt", "recipe", "generic", "unavailable"]
+RECIPE_SAYS = "its recipe says: "  # starts the reason of a release that is known not to work
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from wheelforge.catalog.lock import Lock
 from wheelforge.core.errors import InputError
 from wheelforge.core.targets import Target
 from wheelforge.plan.indexes import PackageIndexes
@@ -27,7 +28,18 @@ class Plan:
     after: Mapping[str, Sequence[str]] = field(default_factory=dict)  # keys that a test waits for
     trees: Mapping[Target, Sequence[ResolvedPackage]] = field(default_factory=dict)  # if resolved
     indexes: PackageIndexes = field(default_factory=PackageIndexes)
+    omitted: Sequence[str] = ()  # requirements that the trees leave out on purpose
+    lock: Lock | None = field(default=None, repr=False)  # pins its tools and build requirements
     interpreters: Mapping[Target, PlannedPython] = field(default_factory=dict)
+
+    @property
+    def specs_with_interpreters(self) -> list[BuildSpec]:
+        """The builds, then those of the Pythons that none of them needs."""
+        found = {spec.key: spec for spec in self.specs}
+        for python in (each.python for each in self.interpreters.values()):
+            for spec in (*python.all_libraries, python) if isinstance(python, BuildSpec) else ():
+                found.setdefault(spec.key, spec)
+        return list(found.values())
 
     def spec_of(self, name: str, target: Target) -> BuildSpec | None:
         wheels = (spec for spec in self.specs if not spec.is_library)

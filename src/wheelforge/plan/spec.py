@@ -63,6 +63,7 @@ class BuildSpec:
     target: Target
     body: Body = field(repr=False)
     features: Mapping[str, FeatureValue]
+    lacks: tuple[str, ...]  # features that would add something, and are off
     checkout: Snapshot | None = field(repr=False)
     toolchain: ToolchainSpec = field(repr=False)
     tools: CondaEnv | None
@@ -75,6 +76,9 @@ class BuildSpec:
     records: Sequence[VerifiedRecord] = field(repr=False)  # of this version, for any target
     keeps_records: bool
     shares_libraries: bool = False  # uses those that the wheels it needs have vendored
+    held_to: tuple[
+        str, ...
+    ] = ()  # pinned build requirements that the usual entry was not built with
 
     @property
     def name(self) -> str:
@@ -170,7 +174,7 @@ class BuildSpec:
                 "files": self.build_files and self.build_files.key,
                 "build": body.build.model_dump(exclude=ESTIMATES, exclude_defaults=True),
                 "features": {name: _pin(value) for name, value in self.features.items()},
-                "requires": sorted(body.needs.build),
+                "requires": sorted([*body.needs.build, *self.held_to]),
                 "tools": _pin(self.tools),
                 "toolchain": self.toolchain.key,
                 "python": self.python and [_pin(self.python), self.toolchain.build_python.key],

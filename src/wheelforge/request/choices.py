@@ -97,6 +97,10 @@ def _python_choice(text: str | None, targets: list[Target]) -> PythonChoice:
         )
     if (prefix / "prefix").is_dir():
         prefix /= "prefix"  # an official archive, unpacked
+    return python_prefix(prefix, targets)
+
+
+def python_prefix(prefix: Path, targets: list[Target]) -> LocalPath:
     files = {}
     for target in (target for target in targets if target.os == "android"):
         python = f"python{target.python}"

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from wheelforge import __version__
 from wheelforge.buildenv.ndk import Ndk
-from wheelforge.catalog.lock import UPDATE_REMEDY, Checkout, Lock, LockedNdk, read_lock
+from wheelforge.catalog.lock import UPDATE_REMEDY, Checkout, Lock, LockedNdk
 from wheelforge.catalog.source import Source
-from wheelforge.catalog.toolchains import CondaEnv, OfficialPython, load_toolchain
+from wheelforge.catalog.toolchains import CondaEnv, OfficialPython, Toolchain, load_toolchain
 from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
@@ -33,27 +34,25 @@ def target_name(target: Target) -> str:
     return f"{target.label}-api{target.api}" if target.api else target.label
 
 
-def open_lock(
-    path: Path, targets: Sequence[Target], choices: Choices, ndk: Ndk | None
-) -> tuple[Lock, Choices]:
-    """The lock, and the choices with its conda packages in place of any others."""
-    if not path.is_file():
-        raise InputError(f"There is no lock file {path}.", "Write it with `wheelforge fetch`.")
-    lock = read_lock(path)
+def locked_choices(
+    lock: Lock, path: Path, targets: Sequence[Target], choices: Choices, ndk: Ndk | None
+) -> Choices:
+    """The choices, with the lock's conda packages in place of any others."""
     for name in map(target_name, targets):
         if name not in lock.targets:
             raise InputError(f"{path} is for {', '.join(lock.targets)}, not {name}.", UPDATE_REMEDY)
     if lock.ndk and any(target.os == "android" for target in targets):
         _check_ndk(lock.ndk, describe_ndk(ndk))
+    toolchains = {name: with_locked_tools(each, lock) for name, each in choices.toolchains.items()}
+    return replace(choices, toolchains=toolchains)
+
+
+def with_locked_tools(toolchain: Toolchain, lock: Lock) -> Toolchain:
     pins = {(env.platform, tuple(env.specs)): tuple(env.packages.items()) for env in lock.kits}
-    toolchains = {
-        system: replace(toolchain, pins={**toolchain.pins, **pins})
-        for system, toolchain in choices.toolchains.items()
-    }
-    return lock, replace(choices, toolchains=toolchains)
+    return replace(toolchain, pins={**toolchain.pins, **pins})
 
 
-def hold_to_lock(plan: Plan, lock: Lock, fetcher: Fetcher) -> Plan:
+def hold_to_lock(plan: Plan, lock: Lock, fetcher: Fetcher, reporter: Reporter) -> Plan:
     """Refuse a plan that takes anything unpinned, and keep installers to what is pinned."""
     pinned = {each.sha256 for each in lock.sources}
     commits = {(each.commit, each.submodules): each for each in lock.commits}
@@ -64,7 +63,6 @@ def hold_to_lock(plan: Plan, lock: Lock, fetcher: Fetcher) -> Plan:
             for env in conda_envs_of(spec.toolchain, spec.python, spec.tools)
             if (env.platform, env.specs) not in envs
         ]
-        lacking += [f"the build requirement {text}" for text in _unpinned_tools(spec, lock)]
         if isinstance(spec.python, OfficialPython) and spec.python.sha256 not in pinned:
             lacking.append("the target's Python")
         for source in sources_of(spec):
@@ -73,11 +71,25 @@ def hold_to_lock(plan: Plan, lock: Lock, fetcher: Fetcher) -> Plan:
                 _restore(checkout, source, fetcher)
             elif not checkout and source.sha256 not in pinned:
                 lacking.append(f"the source {source.sha256 or source.commit}")
+        if lacking and lock.wheelforge != __version__ and _pins_itself(spec, pinned):
+            reporter.about(spec.label).warn(
+                f"the lock file is of another release of wheelforge and lacks {lacking[0]}, so "
+                f"this release's own pin is used. {UPDATE_REMEDY}"
+            )
+            lacking = []
+        lacking += [f"the build requirement {text}" for text in _unpinned_tools(spec, lock)]
         if lacking:
             raise InputError(f"The lock file lacks {lacking[0]} of {spec.label}.", UPDATE_REMEDY)
-    files = [*lock.build_requirements.items()]
-    files += [item for r in lock.packages for item in r.files.items() if item[0].endswith(".whl")]
-    return replace(plan, indexes=replace(plan.indexes, only=[Pin(*item) for item in files]))
+    only = [Pin(*each) for each in lock.wheels.items()]
+    return replace(plan, lock=lock, indexes=replace(plan.indexes, only=only))
+
+
+def _pins_itself(spec: BuildSpec, pinned: Collection[str]) -> bool:
+    """Whether all that a lock can lack of it is pinned by wheelforge, and not the user's choice."""
+    if spec.recipe_files and not spec.keeps_records:
+        return spec.is_library or spec.checkout is not None or spec.body.source.sha256 in pinned
+    own = (each for each in sources_of(spec) if each not in spec.toolchain.abi.sysroot)
+    return not spec.body.needs.tools and all(each.sha256 in pinned for each in own)
 
 
 def _unpinned_tools(spec: BuildSpec, lock: Lock) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 from wheelforge.catalog.bundled import bundled
@@ -13,6 +13,7 @@ from wheelforge.core.errors import InputError
 from wheelforge.core.targets import ABIS, DEFAULT_API, DEFAULT_PYTHON, Target, make_target
 from wheelforge.plan.indexes import PackageIndexes
 from wheelforge.plan.settings import BuildSettings
+from wheelforge.store.store import Store
 
 LOCK_NAME = "wheelforge.lock"
 DOWNLOADS_NAME = "wheelforge-downloads"
@@ -20,6 +21,8 @@ DOWNLOADS_NAME = "wheelforge-downloads"
 
 @dataclass(frozen=True)
 class Options:
+    """Each field means what the option of that name does on the command line."""
+
     specs: Sequence[str] = ()
     requirements: Sequence[Path] = ()
     abi: Sequence[str] = ()
@@ -54,6 +57,20 @@ class Options:
     indexes: PackageIndexes = field(default_factory=PackageIndexes)
     cache: Path | None = None
     project: Path = Path()
+
+    def __post_init__(self) -> None:
+        """From Python, one string stands for a list of one, and a string for a path."""
+        for each in fields(self):
+            value, kind = getattr(self, each.name), str(each.type)
+            convert = Path if "Path" in kind else str
+            if kind.startswith("Sequence"):
+                value = [value] if isinstance(value, str | Path) else value
+                object.__setattr__(self, each.name, tuple(map(convert, value)))
+            elif "Path" in kind and value is not None:
+                object.__setattr__(self, each.name, Path(value))
+
+    def open_store(self) -> Store:
+        return Store(self.cache, offline=self.offline)
 
     @property
     def omitted(self) -> list[str]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from wheelforge.catalog.lock import read_lock
 from wheelforge.catalog.recipes import Catalog
 from wheelforge.core.errors import UnsupportedError
 from wheelforge.core.events import Reporter
@@ -43,15 +44,15 @@ def make_plan(
     fetcher = Fetcher(
         store, http.Network(options.downloads_folder, options.offline), options.indexes
     )
-    catalog = Catalog(options.catalog, store.snapshots)
+    lock = read_lock(options.lock_file) if options.lock_file else None
+    catalog = Catalog(options.catalog, store.snapshots, lock)
     named = read_specs(options, catalog, store)
     ndk = installed_ndk(options, targets, store)
     choices = load_choices(options, targets, catalog, ndk)
-    lock = None
-    if options.lock_file:
+    if lock and options.lock_file:
         from wheelforge.request import locked
 
-        lock, choices = locked.open_lock(options.lock_file, targets, choices, ndk)
+        choices = locked.locked_choices(lock, options.lock_file, targets, choices, ndk)
 
     resolver = TreeResolver(
         options, named, catalog, choices, lock, fetcher, reporter, audit_all=audit_all
@@ -66,10 +67,11 @@ def make_plan(
         specs,
         trees=trees if resolver.is_whole else {},
         indexes=resolver.fetcher.indexes,
+        omitted=options.omitted,
         interpreters=dict(_interpreters(targets, choices, catalog)),
     )
     plan = replace(plan, after=dict(_test_order(plan)))
-    return locked.hold_to_lock(plan, lock, fetcher) if lock else plan
+    return locked.hold_to_lock(plan, lock, fetcher, reporter) if lock else plan
 
 
 def _refuse_unsupported(trees: Mapping[Target, Sequence[ResolvedPackage]]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from wheelforge.catalog.recipes import Recipe
 from wheelforge.core.targets import Target
-from wheelforge.plan.features import FeatureChoice, choose_features
+from wheelforge.plan.features import FeatureChoice, additions, choose_features
 from wheelforge.plan.packages import Origin
 
 
@@ -15,11 +15,7 @@ def missing_features(
 ) -> tuple[str, ...]:
     """Each can be had with --with, which also puts the recipe before any published wheel."""
     declared = recipe.file.features
-    offered = [
-        name
-        for name, feature in declared.items()
-        if feature.type == "flag" and feature.adds and (not feature.os or target.os in feature.os)
-    ]
+    offered = additions(recipe, target)
     if origin == "recipe":
         chosen = choose_features(recipe, target, choices)
         return tuple(name for name in offered if name not in chosen)

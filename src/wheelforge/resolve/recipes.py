@@ -14,7 +14,7 @@ from wheelforge.core.targets import DEFAULT_PYTHON, Target
 from wheelforge.plan.conditions import Case, evaluate
 from wheelforge.plan.features import FeatureChoice, choose_features
 from wheelforge.plan.indexes import IndexFile
-from wheelforge.plan.packages import Candidate
+from wheelforge.plan.packages import RECIPE_SAYS, Candidate
 from wheelforge.resolve.needs import is_exact
 from wheelforge.resolve.published import Published, Releases
 from wheelforge.resolve.tags import Compatibility
@@ -98,8 +98,8 @@ class RecipeReleases:
     def _refusal(self, recipe: Recipe, version: Version) -> str:
         body, api = self.body(recipe, version), self._target.api
         if api and body.needs.api and api < body.needs.api:
-            return f"its recipe says: it needs --api {body.needs.api}"
-        return f"its recipe says: {body.unsupported}" if body.unsupported else ""
+            return f"{RECIPE_SAYS}it needs --api {body.needs.api}"
+        return f"{RECIPE_SAYS}{body.unsupported}" if body.unsupported else ""
 
     def _other_python(self, recipe: Recipe, version: Version) -> str:
         """A recipe is written for the default Python, so only an older one needs the index."""

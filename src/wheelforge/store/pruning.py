@@ -15,7 +15,19 @@ from wheelforge.system.atomic import remove
 
 KEYED = typing.get_args(Kind)
 # Each of these is kept by another program, or as a whole.
-WHOLE = ("bazel", "ccache", "conda", "cython", "logs", "ndk", "roots", "snapshots", "tmp", "uv")
+WHOLE = (
+    "bazel",
+    "ccache",
+    "conda",
+    "cython",
+    "logs",
+    "ndk",
+    "plans",
+    "roots",
+    "snapshots",
+    "tmp",
+    "uv",
+)
 KINDS = tuple(sorted((*KEYED, *WHOLE)))
 _DAY = 86400
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 import socket
-import tarfile
 import tempfile
 import threading
 import time
@@ -16,10 +15,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from wheelforge.core.errors import PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file, hash_value
 from wheelforge.system.remote import Remote, RemoteError
+from wheelforge.system.tar import tarfile
 from wheelforge.system.workers import raise_if_stopping
 
 Facts = dict[str, Any]
@@ -96,10 +95,6 @@ class SharedCache:
         return None
 
     def _unpack(self, kind: str, key: str, record: Any, folder: Path) -> Facts:
-        if not hasattr(tarfile, "data_filter"):
-            raise PrerequisiteError(
-                "This Python cannot unpack archives safely.", "Use Python 3.11.4 or newer."
-            )
         entry = record["entry"]
         sound = record["check"] == hash_value(entry) and entry["key"] == key
         if not (sound and re.fullmatch("[0-9a-f]{64}", entry["sha256"])):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import json
 import os
 import threading
@@ -18,6 +17,7 @@ from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
 from wheelforge.system.atomic import remove
 from wheelforge.system.disk import naming_a_full_disk
+from wheelforge.system.locks import share, take_if_free
 from wheelforge.system.workers import raise_if_stopping
 
 if TYPE_CHECKING:
@@ -32,6 +32,10 @@ KEY_LENGTH = 24
 # Tools are too large to hash at every use, and are not what we ship.
 _HASHED: tuple[Kind, ...] = ("downloads", "builds", "wheels")
 _SHARED: tuple[Kind, ...] = ("builds", "wheels")
+_OTHER_CACHES = (
+    *("WHEELFORGE_SHARED_CACHE", "WHEELFORGE_BAZEL_CACHE"),
+    *("WHEELFORGE_CCACHE_REMOTE", "CCACHE_DIR"),
+)
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 
 
@@ -50,8 +54,12 @@ def default_cache() -> Path:
 
 
 class Store:
-    def __init__(self, cache: Path | None = None, *, offline: bool = False) -> None:
+    def __init__(
+        self, cache: Path | None = None, *, offline: bool = False, alone: bool = False
+    ) -> None:
+        """One that is `alone` takes nothing from the caches that the environment names."""
         self._offline = offline
+        self.settings = {k: v for k, v in os.environ.items() if not (alone and k in _OTHER_CACHES)}
         self.root = (cache or default_cache()).resolve() / LAYOUT
         self._in_use: dict[str, IO[bytes]] = {}
         self._checked: dict[Path, Entry] = {}
@@ -68,7 +76,7 @@ class Store:
     @cached_property
     def shared(self) -> SharedCache | None:
         """Opened at the first miss, so that a repeated build needs no network."""
-        if not (address := os.environ.get("WHEELFORGE_SHARED_CACHE", "").strip()):
+        if not (address := self.settings.get("WHEELFORGE_SHARED_CACHE", "").strip()):
             return None
         from wheelforge.store.shared import SharedCache
         from wheelforge.system.remote import open_remote
@@ -111,6 +119,16 @@ class Store:
             os.utime(path)
             self._checked[path] = entry
         return self._checked[path]
+
+    def find(self, kind: Kind, key: str, reporter: Reporter) -> Entry | None:
+        """The entry from here, or else from the shared cache."""
+
+        def give_up(_: Path) -> Facts:
+            raise LookupError
+
+        with contextlib.suppress(LookupError):
+            return self.ensure(kind, key, give_up, reporter) if self.has(kind, key) else None
+        return None
 
     def ensure(
         self,
@@ -175,7 +193,7 @@ class Store:
         with self._guard:
             if name not in self._in_use:
                 self._in_use[name] = self._lock_file(name, "use").open("ab")
-                fcntl.flock(self._in_use[name], fcntl.LOCK_SH)
+                share(self._in_use[name])
 
     def pass_on_to_children(self) -> None:
         """Keep what is in use safe for a program that replaces this process."""
@@ -186,13 +204,7 @@ class Store:
     def unused(self, name: str) -> Iterator[bool]:
         """Whether no build uses `name`. If so, none can start to until the block ends."""
         with self._lock_file(name, "use").open("ab") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                free = False
-            else:
-                free = True
-            yield free
+            yield take_if_free(file)
 
     def _fill(
         self,

@@ -65,6 +65,14 @@ def read_state(folder: Path) -> GitState:
     )
 
 
+def has_history(folder: Path, state: GitState) -> bool:
+    """Whether this checkout, which may be another clone, holds the commits of that state."""
+    if not committed_files(folder):
+        return False
+    now = read_state(folder)
+    return (now.head, now.shallow) == (state.head, state.shallow) and {*state.tags} <= {*now.tags}
+
+
 def recreate(state: GitState, original: Path, top: Path) -> None:
     """Make `top` a checkout in that state. It reads the original's objects, which never change."""
     kind = ["--object-format=sha256"] if len(state.head) == 64 else []

@@ -109,10 +109,14 @@ def restore(snapshot: Snapshot, destination: Path, objects: Path | None = None) 
 
 
 def first_change(snapshot: Snapshot, objects: Path | None = None) -> Path | None:
-    """A file of the snapshot that is missing from its folder, or is no longer the same."""
-    now = take_snapshot(snapshot.path, objects).digests if snapshot.path.exists() else {}
-    changed = (file for file in snapshot.files if now.get(file.name) != file.content)
-    return next((snapshot.path / file.name for file in changed), None)
+    """A file that was changed, added or removed since. Times and modes do not count."""
+    then, now = snapshot.digests, take_snapshot(snapshot.path, objects).digests
+    for name in sorted(then | now):
+        if then.get(name) != now.get(name):
+            return snapshot.path / name
+    if (state := snapshot.checkout) and not git.has_history(snapshot.path, state):
+        return snapshot.path / ".git"
+    return None
 
 
 def _read(path: Path, objects: Path | None) -> dict[SnapshotFile, int]:

@@ -67,6 +67,8 @@ def _is_output(file: Path, name: PurePosixPath) -> bool:
         return True
     if name.match("symbols/*.symbols.zip") or name.match("tests/*.tests.zip"):
         return True
+    if name.name == "verified.toml":
+        return file.with_name("recipe.toml").exists()
     wheel = name.name.removesuffix(".provenance.json")
     if wheel.endswith(".whl") and file.with_name(f"{wheel}.provenance.json").exists():
         return not any((each / "__init__.py").exists() for each in file.parents[: len(name.parts)])

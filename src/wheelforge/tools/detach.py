@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import sys
 import time
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wheelforge.store.store import Store
+from wheelforge.system.locks import share, take_if_free
 from wheelforge.system.process import start_detached
 
 
@@ -18,17 +18,13 @@ def start_detached_build(arguments: Sequence[str], store: Store) -> tuple[int, P
     path = store.folder("logs") / f"detached-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
     with path.open("ab") as output:
         # The lock goes with the open file, so it lasts exactly as long as the build.
-        fcntl.flock(output, fcntl.LOCK_EX)
+        share(output)
         return start_detached([sys.executable, "-P", "-m", "wheelforge", *arguments], output), path
 
 
 def is_running(output: Path) -> bool:
     with output.open("rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
+        return not take_if_free(file)
 
 
 def latest_output(store: Store, newest_log: Path | None) -> Path | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -22,10 +21,6 @@ from wheelforge.system.atomic import copy_file, link
 
 # Inputs, all pinned by hash. Nothing that was compiled is shared.
 _REUSED = ("downloads", "tools", "uv")
-_OTHER_CACHES = (
-    *("WHEELFORGE_SHARED_CACHE", "WHEELFORGE_BAZEL_CACHE"),
-    *("WHEELFORGE_CCACHE_REMOTE", "CCACHE_DIR"),
-)
 
 
 def check_reproducible(
@@ -60,23 +55,13 @@ def empty_cache(store: Store) -> Iterator[Store]:
     """A temporary one that has the downloads and tools of `store`, and nothing compiled."""
     with (
         tempfile.TemporaryDirectory(dir=store.folder("tmp")) as folder,
-        Store(Path(folder)) as empty,
-        _without_other_caches(),
+        Store(Path(folder), alone=True) as empty,
     ):
         for kind in _REUSED:
             link(empty.root / kind, store.folder(kind))
         # So that those stay safe from pruning, and are not made by two processes at once.
         link(empty.root / "locks", store.folder("locks"))
         yield empty
-
-
-@contextlib.contextmanager
-def _without_other_caches() -> Iterator[None]:
-    removed = {name: os.environ.pop(name) for name in _OTHER_CACHES if name in os.environ}
-    try:
-        yield
-    finally:
-        os.environ.update(removed)
 
 
 def _differences(first: Path, second: Path) -> Iterator[Finding]:
