@@ -6,6 +6,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 from pypi_simple import PYPI_SIMPLE_ENDPOINT, PyPISimple
 
+from wheelforge.sources.registries import maven_repositories
 from wheelforge.system import http
 
 # Keys without "android" are manylinux wheels: aarch64, except for pydantic-core (armv7l).
@@ -123,3 +124,11 @@ def published_wheel(project: str, sha256: str) -> Path:
             http.Network().download([package.url], folder / package.filename, sha256)
             return folder / package.filename
     raise LookupError(f"The index has no file of {project} with the hash {sha256}.")
+
+
+def maven_file(path: str, sha256: str) -> Path:
+    """A file of a Maven repository, such as an .aar."""
+    kept = user_cache_path("wheelforge-tests") / "published" / sha256 / Path(path).name
+    if not kept.exists():
+        http.Network().download([f"{at}/{path}" for at in maven_repositories()], kept, sha256)
+    return kept

@@ -52,7 +52,7 @@ class Owners:
         found = {}
         for binary in (binary for binary in self._contents.binaries if binary.in_app_libraries):
             parts = binary.name.removeprefix("lib").removesuffix(".so").split("-")
-            if f"PyInit_{parts[-1]}" in binary.init_functions:
+            if binary.name.startswith("lib") and f"PyInit_{parts[-1]}" in binary.init_functions:
                 found[binary.path] = "/".join(parts)
         return found
 
