@@ -36,6 +36,13 @@ from wheelforge.ui.progress import watching
     metavar="ARGUMENTS",
     help="Run the package's own tests, from tests/ beside the wheel: 'package.module -k name'.",
 )
+@click.option(
+    "--data",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="Put this file or folder beside the script.",
+)
+@click.option("--exempt", multiple=True, metavar="MODULE", help="Do not import this module.")
 @click.option("--requires", multiple=True, metavar="REQUIREMENT", help="Install this too.")
 @click.option("--benchmark", is_flag=True, help="Time the script, or its bench_* functions.")
 @click.option("--cpu", metavar="MODEL", help="The CPU that qemu emulates, such as cortex-a76.")
@@ -53,6 +60,8 @@ def command(
     wheels: tuple[Path, ...],
     script: Path | None,
     pytest: str | None,
+    data: tuple[Path, ...],
+    exempt: tuple[str, ...],
     requires: tuple[str, ...],
     benchmark: bool,
     cpu: str | None,
@@ -64,8 +73,8 @@ def command(
 ) -> int:
     """Install wheels into the target's Python and run them, under qemu or on a device.
 
-    Each runs its recipe's smoke test, if it has a recipe; then its packages are imported and its
-    extension modules loaded. The target comes from the wheel's tags; --abi is for pure wheels.
+    Each runs its recipe's smoke test, if it has a recipe; then each of its modules is imported. The
+    target comes from the wheel's tags; --abi is for pure wheels.
     """
     try:
         arguments = None if pytest is None else shlex.split(pytest)
@@ -74,7 +83,7 @@ def command(
     device = serial or ("" if on_device else None)
     if cpu and device is not None:
         raise click.UsageError("--cpu is for qemu. Leave it out to run on a device.")
-    extras = Extras(script, arguments, requires, benchmark, device, timeout, cpu)
+    extras = Extras(script, arguments, requires, benchmark, device, timeout, cpu, data, exempt)
     with Store() as store, watching() as reporter:
         verdicts = list(run_wheels(wheels, options, extras, store, reporter))
     if as_json:

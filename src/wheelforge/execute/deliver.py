@@ -13,13 +13,12 @@ from wheelforge import __version__
 from wheelforge.catalog.verified import add_record, read_records
 from wheelforge.core.findings import Finding
 from wheelforge.core.hashing import hash_value
+from wheelforge.execute.provenance import latest_test, record_path
 from wheelforge.plan.evidence import make_record
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.runners.smoke import Verdict
 from wheelforge.store.store import Entry, Facts, Store
 from wheelforge.system.atomic import copy_file, write_text
-
-PROVENANCE_SUFFIX = ".provenance.json"
 
 
 def deliver(
@@ -48,14 +47,9 @@ def deliver(
         "findings": [*facts["findings"], *(finding.as_json() for finding in shortfall)],
         "complete": all(finding.severity == "note" for finding in shortfall),
         "trimmed": facts.get("trimmed", {}),
-        "test": {
-            "status": verdict.status,
-            "runner": verdict.runner,
-            "reason": verdict.reason,
-            "features": spec.plain_features,
-        },
+        "test": {**latest_test(wheel, facts["sha256"], verdict), "features": spec.plain_features},
     }
-    write_text(out / f"{wheel.name}{PROVENANCE_SUFFIX}", json.dumps(provenance, indent=2) + "\n")
+    write_text(record_path(wheel), json.dumps(provenance, indent=2) + "\n")
     _copy_if_different(finished.path / wheel.name, wheel)
     return wheel
 

@@ -17,7 +17,7 @@ from wheelforge.execute.pins import held_to_pins, installing_only_pins
 from wheelforge.execute.prerequisites import prepare_to_compile, provisioner_for
 from wheelforge.execute.scheduler import schedule
 from wheelforge.execute.shortfall import shortfall_of
-from wheelforge.execute.verify import verify
+from wheelforge.execute.verify import untested_error, verify
 from wheelforge.plan.plan import Plan
 from wheelforge.plan.settings import BuildSettings
 from wheelforge.plan.spec import BuildSpec
@@ -140,11 +140,14 @@ class _Pipeline:
                 reporter.warn("[{code}] {path}: {message}".format(**finding))
         verdict = Verdict("not run", reason="--no-test was given")
         if settings.test:
-            verdict = verify(spec, stored, companions, self.digests, provisioner, settings)
+            tree = self.plan.trees.get(spec.target, ())
+            verdict = verify(spec, stored, companions, self.digests, provisioner, settings, tree)
         wheel = deliver(spec, finished, compiled, verdict, shortfall, settings.out)
         if verdict.status == "passed":
             record_verified(spec, wheel, verdict, store)
-        return Outcome(spec, status, wheel, verdict, compiled["cpu_seconds"], shortfall=shortfall)
+        is_refused = settings.require_test and verdict.status != "passed"
+        refusal = untested_error(wheel, verdict) if is_refused else None
+        return Outcome(spec, status, wheel, verdict, compiled["cpu_seconds"], refusal, shortfall)
 
 
 # Compiling and finishing import much that a repeated build has no use for.

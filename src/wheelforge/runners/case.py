@@ -27,9 +27,6 @@ class SmokeTest:
     python: TargetPython
     wheels: Sequence[Path]
     companions: Sequence[Path] = ()  # installed with them, not tested
-    requirements: Sequence[str] = ()
-    with_dependencies: bool = False  # also install what the wheels' metadata requires
-    wheel_folders: Sequence[Path] = ()  # where requirements are looked for, besides the indexes
     script: Path | None = None
     files: Sequence[Path] = ()  # put beside the script
     features: Mapping[str, object] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from wheelforge.core.targets import Target
 from wheelforge.plan.spec import ToolchainSpec
 from wheelforge.runners.roots import NoRunnerError, Root
 from wheelforge.store.store import Facts
-from wheelforge.system.isolation import with_low_process_ids
+from wheelforge.system.isolation import why_no_namespaces, with_low_process_ids
 from wheelforge.system.process import Completed, run
 
 GUEST = Path(__file__).with_name("guest")
@@ -44,11 +44,11 @@ def process_prefix(target: Target) -> tuple[str, ...]:
 
 def refuse_high_process_ids(output: str) -> None:
     if "pid <= 65535" in output or "pids <= 65535" in output:
+        cause, remedy = why_no_namespaces()
         raise NoRunnerError(
-            "32-bit Android needs process numbers below 65536, and this machine forbids the "
-            "namespace that would give them",
-            "Run `sudo sysctl kernel.pid_max=65536`, or allow unprivileged user namespaces (on "
-            "Ubuntu, `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`).",
+            "32-bit Android needs process numbers below 65536, which takes a namespace here, "
+            f"and {cause}",
+            f"{remedy} Or lower all process numbers: sudo sysctl kernel.pid_max=65536",
         )
 
 

@@ -5,15 +5,9 @@ from __future__ import annotations
 import csv
 import re
 import shutil
-from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-
-from wheelforge.buildenv.uv import run_uv
-from wheelforge.core.targets import Target
-from wheelforge.sources.fetcher import Fetcher
 
 Owned = dict[str, set[PurePosixPath]]  # each distribution's files in the site
 
@@ -54,42 +48,6 @@ def optional_requirements(site: Path, distribution: str) -> set[str]:
     )
     names = (re.match(r"[\w.-]*", text) for text in texts if "extra" in text.partition(";")[2])
     return {canonicalize_name(name[0]) for name in names if name}
-
-
-def unmet_dependencies(site: Path, target: Target) -> list[str]:
-    from importlib.metadata import distributions
-
-    installed = list(distributions(path=[str(site)]))
-    present = {canonicalize_name(each.name) for each in installed}
-    unmet = []
-    for requirement in (Requirement(text) for each in installed for text in each.requires or ()):
-        applies = not requirement.marker or requirement.marker.evaluate(target.markers)
-        if applies and canonicalize_name(requirement.name) not in present:
-            requirement.marker = None
-            unmet.append(str(requirement))
-    return unmet
-
-
-def install_requirements(
-    requirements: Sequence[str],
-    site: Path,
-    target: Target,
-    fetcher: Fetcher,
-    *,
-    python: Path,
-    glibc: str | None,
-    folders: Sequence[Path] = (),
-) -> None:
-    """Resolve with the target's markers and tags, from `folders` and the user's indexes."""
-    manylinux = f"manylinux_{(glibc or '').replace('.', '_')}"
-    platform = f"{target.abi.machine}-{'linux-android' if target.os == 'android' else manylinux}"
-    if target.abi.bits == 32:
-        platform = "aarch64-linux-android"  # uv knows no 32-bit ARM; pure wheels fit all the same
-    options: list[str | Path] = ["--target", site, "--python", python, "--only-binary", ":all:"]
-    options += ["--python-platform", platform, "--python-version", target.python]
-    options += [f"--find-links={folder.as_uri()}" for folder in folders]
-    env = {"ANDROID_API_LEVEL": str(target.api or "")}
-    run_uv(["pip", "install", *options, "--", *requirements], fetcher, env)
 
 
 def _recorded(dist_info: Path) -> set[PurePosixPath]:

@@ -6,19 +6,15 @@ import shutil
 from pathlib import Path
 
 from wheelforge.buildenv.provision import Provisioner
-from wheelforge.buildenv.uv import UnsatisfiableError
 from wheelforge.core.errors import InputError
 from wheelforge.formats.archive import unpack
 from wheelforge.runners.case import SmokeTest
 from wheelforge.runners.modules import Inventory, take_inventory
 from wheelforge.runners.qemu import GUEST
-from wheelforge.runners.roots import NoRunnerError
 from wheelforge.runners.site import (
     Owned,
-    install_requirements,
     install_tree,
     install_wheel,
-    unmet_dependencies,
 )
 from wheelforge.system.process import run
 
@@ -30,7 +26,7 @@ def stage(test: SmokeTest, folder: Path, provisioner: Provisioner) -> Inventory:
     _copy_beside_script(test, folder / "test")
     for name in ("harness.py", "imports.py"):
         shutil.copy(GUEST / name, folder / "harness")
-    owned = _install(test, folder / "site", provisioner)
+    owned = _install(test, folder / "site")
     if test.compile and any((folder / "site").iterdir()):
         _compile(test, folder / "site", provisioner)
     return take_inventory(
@@ -54,8 +50,7 @@ def _copy_beside_script(test: SmokeTest, folder: Path) -> None:
             shutil.copy(file, folder / name)
 
 
-def _install(test: SmokeTest, site: Path, provisioner: Provisioner) -> Owned:
-    python = provisioner.build_python(test.toolchain)
+def _install(test: SmokeTest, site: Path) -> Owned:
     for wheel in test.companions:
         install_wheel(wheel, site)
     owned: Owned = {}
@@ -67,27 +62,6 @@ def _install(test: SmokeTest, site: Path, provisioner: Provisioner) -> Owned:
         unpack(archive, unpacked := site.with_name("tests"), strip=0)
         shutil.copytree(unpacked, site, dirs_exist_ok=True)
         shutil.rmtree(unpacked)
-    requirements = list(test.requirements)
-    if test.with_dependencies:
-        requirements += unmet_dependencies(site, test.target)
-    if requirements:
-        try:
-            install_requirements(
-                requirements,
-                site,
-                test.target,
-                provisioner.fetcher,
-                python=python,
-                glibc=test.toolchain.abi.glibc,
-                folders=test.wheel_folders,
-            )
-        except UnsatisfiableError as error:
-            raise NoRunnerError(
-                f"no index has all that it needs on {test.target.label} "
-                f"({', '.join(requirements)})",
-                "Build the missing packages into the same folder.",
-                detail=error.detail,
-            ) from error
     return owned
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +12,12 @@ from wheelforge.catalog.recipes import Catalog
 from wheelforge.catalog.schema import Test
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
+from wheelforge.core.hashing import hash_file
 from wheelforge.core.targets import ABIS, DEFAULT_API, DEFAULT_PYTHON, PYTHONS, Target, make_target
-from wheelforge.execute.deliver import PROVENANCE_SUFFIX
+from wheelforge.execute.dependencies import DependencyFinder, no_wheels_error
 from wheelforge.execute.pipeline import run_plan
 from wheelforge.execute.prerequisites import require_ndk
+from wheelforge.execute.provenance import describe_test, read_record, record_path, write_test
 from wheelforge.formats.wheel import WheelFile
 from wheelforge.formats.wheel_name import WheelName
 from wheelforge.plan.conditions import Case, evaluate
@@ -32,6 +33,7 @@ from wheelforge.runners.smoke import SmokeTest, Verdict, run_smoke_test
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.store.store import Store
 from wheelforge.system.http import Network
+from wheelforge.system.machine import require_build_machine
 
 _SUITE_SECONDS = 4 * 3600
 
@@ -47,12 +49,15 @@ class Extras:
     device: str | None = None  # its serial; empty for the only one
     timeout: float | None = None
     cpu: str | None = None  # one of qemu's models
+    data: Sequence[Path] = ()  # put beside the script
+    exempt: Sequence[str] = ()  # modules not to import
 
 
 def run_wheels(
     wheels: Sequence[Path], options: Options, extras: Extras, store: Store, reporter: Reporter
 ) -> Iterator[tuple[Path, Verdict]]:
-    """Each wheel is tested with the others for its target installed beside it."""
+    """Each wheel is tested with what it requires, taken first from the others for its target."""
+    require_build_machine()
     names = {wheel: _read_name(wheel) for wheel in wheels}
     targets = {wheel: _target_of(wheel, name, options) for wheel, name in names.items()}
     catalog = Catalog(options.catalog)
@@ -69,19 +74,21 @@ def run_wheels(
             if not any(targets.values()):
                 raise InputError(f"{wheel.name} is for any platform.", "Choose one with --abi.")
             continue
-        about = reporter.about(wheel.name)
+        about, sha256 = reporter.about(wheel.name), hash_file(wheel)
         try:
             if device:
                 check_device(device, target)
             test, provisioner = prepare_smoke_test(target, options, catalog, store, about, device)
-            test = replace(test, wheels=[wheel], companions=others)
-            test = _with_extras(_with_script(test, names[wheel], extras.script, catalog), extras)
-            test = replace(test, cpu=extras.cpu)
+            test, requires = _as_declared(replace(test, wheels=[wheel]), sha256, extras, catalog)
+            test = _with_extras(
+                _with_companions(test, requires, others, extras, provisioner), extras
+            )
             root = device or find_root(target, options.settings, provisioner)
             log = store.folder("logs") / f"{wheel.stem}.test.log"
             log.write_text("")
             with about.stage("test"):
                 verdict = run_smoke_test(test, root, provisioner, log)
+            _record(wheel, sha256, verdict, extras, about)
         except NoRunnerError as error:
             verdict = Verdict("not run", "", error.message, error.remedy, error.detail)
         yield wheel, verdict
@@ -141,31 +148,56 @@ def _target_of(wheel: Path, name: WheelName, options: Options) -> Target | None:
     )
 
 
-def _with_script(
-    test: SmokeTest, name: WheelName, script: Path | None, catalog: Catalog
-) -> SmokeTest:
-    wheel = test.wheels[0]
-    test = replace(test, with_dependencies=True, wheel_folders=[wheel.resolve().parent])
-    recipe, built = catalog.find(name.distribution), _provenance(wheel)
-    if script or not (recipe and recipe.folder and recipe.file.package.kind == "wheel"):
-        return replace(test, script=script)
+def _as_declared(
+    test: SmokeTest, sha256: str, extras: Extras, catalog: Catalog
+) -> tuple[SmokeTest, Sequence[str]]:
+    """With what the wheel's recipe says of its test, and the requirements of its script."""
+    name = WheelName.parse(test.wheels[0].name)
+    test, recipe = replace(test, script=extras.script), catalog.find(name.distribution)
+    if not (recipe and recipe.folder and recipe.file.package.kind == "wheel"):
+        return test, ()
     version, _, local = name.version.partition("+")
-    features: Mapping[str, object]
-    if built is not None:
-        features = built
-    elif not local:
-        features = choose_features(recipe, test.target, ())
-    else:
-        return test  # the smoke test cannot be told what the wheel was built with
+    built = (read_record(test.wheels[0], sha256) or {}).get("test", {}).get("features")
+    features = built if isinstance(built, dict) else choose_features(recipe, test.target, ())
     declared: Test = evaluate(recipe.file, Case(test.target, version, features)).test
+    test = replace(test, exempt=declared.exempt)
+    # Without a record, the smoke test cannot be told what a variant was built with.
+    if extras.script or extras.pytest is not None or (local and built is None):
+        return test, declared.requires if extras.pytest is not None else ()
     return replace(
         test,
-        requirements=declared.requires,
         script=recipe.folder / declared.script if declared.script else None,
         files=[recipe.folder / file for file in declared.files],
         features=features,
         timeout=declared.timeout,
+    ), declared.requires
+
+
+def _with_companions(
+    test: SmokeTest,
+    requires: Sequence[str],
+    others: Sequence[Path],
+    extras: Extras,
+    provisioner: Provisioner,
+) -> SmokeTest:
+    files = [Path(text) for text in extras.requires if text.endswith(".whl") and "@" not in text]
+    texts = [text for text in extras.requires if Path(text) not in files]
+    texts += [*requires, *(["pytest"] if extras.pytest is not None else [])]
+    # A script may use any wheel that was named. Imports get only what is required.
+    named = [*files, *(others if test.script or extras.pytest is not None else ())]
+    for file in files:
+        _read_name(file)
+    finder = DependencyFinder(
+        test.target,
+        provisioner.fetcher,
+        provisioner.reporter,
+        given=others,
+        folder=test.wheels[0].resolve().parent,
     )
+    found = finder.find([*named, *test.wheels], texts)
+    if found.missing:
+        raise no_wheels_error(found.missing, test.target)
+    return replace(test, companions=[*found.wheels, *named])
 
 
 def _owners(
@@ -186,30 +218,43 @@ def _owners(
 
 
 def _with_extras(test: SmokeTest, extras: Extras) -> SmokeTest:
-    wheel, requirements = test.wheels[0], [*test.requirements, *extras.requires]
-    if extras.benchmark and not test.script:
+    wheel = test.wheels[0]
+    if (extras.benchmark or extras.data) and not test.script and extras.pytest is None:
         raise InputError(
-            f"{wheel.name} has no smoke test to time.",
-            "Pass --script FILE. Its functions named bench_* are timed, or else all of it.",
+            f"{wheel.name} has no smoke test to {'time' if extras.benchmark else 'read --data'}.",
+            "Pass --script FILE."
+            + " Its functions named bench_* are timed, or else all of it." * extras.benchmark,
         )
     if extras.pytest is not None:
         archives = (w.parent / "tests" / f"{w.stem}.tests.zip" for w in (wheel, *test.companions))
-        test = replace(
-            test,
-            pytest=extras.pytest,
-            test_archives=[archive for archive in archives if archive.is_file()],
-            script=extras.script,
-            timeout=_SUITE_SECONDS,
-        )
-        requirements.append("pytest")
-    timeout = extras.timeout or test.timeout
-    return replace(test, requirements=requirements, benchmark=extras.benchmark, timeout=timeout)
+        found = [archive for archive in archives if archive.is_file()]
+        test = replace(test, pytest=extras.pytest, test_archives=found, timeout=_SUITE_SECONDS)
+    return replace(
+        test,
+        files=[*test.files, *extras.data],
+        exempt={**dict.fromkeys(extras.exempt, "--exempt was given"), **test.exempt},
+        benchmark=extras.benchmark,
+        timeout=extras.timeout or test.timeout,
+        cpu=extras.cpu,
+    )
 
 
-def _provenance(wheel: Path) -> Mapping[str, object] | None:
-    """The features that the wheel was built with."""
+def _record(wheel: Path, sha256: str, verdict: Verdict, extras: Extras, reporter: Reporter) -> None:
+    """Only the wheel's own test overrules an earlier one. A user's script may fail by itself."""
+    record, path = read_record(wheel, sha256), record_path(wheel)
+    was_run = (record or {}).get("test", {}).get("status") in ("passed", "failed")
+    is_own = not extras.script and extras.pytest is None
+    if verdict.status == "passed":
+        counts = is_own or not was_run
+    else:
+        counts = bool(record) and is_own and not (extras.cpu or extras.timeout or extras.requires)
+    if not counts:
+        return
+    if not record and path.exists():
+        reporter.warn(f"{path} is not a record of this wheel. Remove it to have the test recorded.")
+        return
+    added = {"script": extras.script and extras.script.name, "requires": list(extras.requires)}
     try:
-        record = json.loads(wheel.with_name(wheel.name + PROVENANCE_SUFFIX).read_bytes())
-        return dict(record["test"]["features"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+        write_test(wheel, sha256, describe_test(verdict) | {k: v for k, v in added.items() if v})
+    except OSError as error:
+        reporter.warn(f"the test cannot be recorded in {path}: {error.strerror}")
