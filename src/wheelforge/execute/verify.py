@@ -141,4 +141,5 @@ def _smoke_test(spec: BuildSpec, wheel: Path) -> SmokeTest:
         features=spec.plain_features,
         timeout=test.timeout,
         exempt=test.exempt,
+        published=() if spec.checkout or spec.body.source.path else [spec.name],
     )

@@ -38,7 +38,7 @@ class SmokeTest:
     import_all: bool = True
     compile: bool = True  # False if the trees bring their bytecode
     exempt: Mapping[str, str] = field(default_factory=dict)  # modules not to import, and why
-    published: Collection[str] = ()  # the trees' distributions that came unchanged from an index
+    published: Collection[str] = ()  # distributions whose Python code is a release from upstream
     cpu: str | None = None  # qemu's model; by default, the lowest that the target allows
     runtime: Runtime | None = None  # runs in place of `python`
     environ: Mapping[str, str] = field(default_factory=dict)

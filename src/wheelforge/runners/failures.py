@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from wheelforge.runners.case import SmokeTest
 from wheelforge.runners.causes import Cause, absent_standard_module, explain
-from wheelforge.runners.modules import Inventory, Module
+from wheelforge.runners.modules import Inventory, Module, is_within
 from wheelforge.runners.site import optional_requirements
 
 _OTHER_SYSTEMS = (
@@ -23,10 +23,12 @@ _FOR_ANOTHER_SYSTEM = re.compile(
     rf"{_OTHER_SYSTEMS}|(?<![a-z])(win|mac|nt|ios|java|wasm)(?![a-z])|aix(?![a-z])", re.IGNORECASE
 )
 _AUXILIARY = re.compile(
-    r"(^|\.)_*(tests?|test_\w+|\w+_tests?|setup|examples?|demos?|samples?|docs?|benchmarks?|"
-    r"scripts?|templates?)(\.|$)"
+    r"(^|\.)_*(\w+_)?(tests?|test_\w+|testing|\w*doctest|setup|examples?|demos?|samples?|docs?|"
+    r"benchmarks?|scripts?|templates?)(\.|$)"
 )
 _ADVISES_INSTALLING = re.compile(r"(pip|conda) install|not installed|please install", re.IGNORECASE)
+_IN_A_SCRIPT = "relative import with no known parent package"
+_STALE_NAME = re.compile(r"cannot import name '_\w+' from '[\w.]+' \(.*\.py\)")
 _LOADS_A_LIBRARY = re.compile(r"librar|dlopen|symbol|\.so\b", re.IGNORECASE)
 
 
@@ -95,11 +97,13 @@ class Judge:
             return f"since {known.text}"
         if reason := self._not_a_library(module, failure):
             return reason
+        # Releases hold dead code, which fails everywhere. What the target or a trim broke counts.
         is_native = {"ImportError", "OSError"} & {*failure.kinds} and _LOADS_A_LIBRARY.search(
-            failure.message.partition(" (/")[0]
+            _without_paths(failure.message)
         )
-        if module.distribution in self._published and not (known or is_native or module.is_main):
-            return f"in the published wheel, with {failure.kinds[0]}"
+        is_ours = known or is_native or module.is_main or (failure.absent and self._test.wheels)
+        if module.distribution in self._published and not is_ours:
+            return f"with {failure.kinds[0]} in upstream's own code"
         return ""
 
     def traceback(self, failure: ImportFailure) -> str:
@@ -111,9 +115,9 @@ class Judge:
 
     def _absent_package(self, failure: ImportFailure) -> str:
         """The other distribution's module for want of which it failed, if it did."""
+        if explain(failure.text, self._test, emulated=self._emulated):
+            return ""  # it is the target that lacks something
         if failure.absent:
-            if absent_standard_module(failure.absent, self._test):
-                return ""
             parts = failure.absent.split(".")
             # A namespace package, such as a company's, is shared by many distributions.
             parents = (self._site.joinpath(*parts[:end]) for end in range(1, len(parts)))
@@ -133,18 +137,32 @@ class Judge:
         return next((name for name in missed if name.lower() in words), "")
 
     def _not_a_library(self, module: Module, failure: ImportFailure) -> str:
-        if "SystemExit" in failure.kinds or "StillImporting" in failure.kinds:
+        if {"SystemExit", "StillImporting"} & {*failure.kinds} or _IN_A_SCRIPT in failure.message:
             return "being a program, which runs when imported"
-        if _AUXILIARY.search(module.name) or _AUXILIARY.search(failure.absent):
+        if any(
+            _AUXILIARY.search(self._inner(name, module)) for name in (module.name, failure.absent)
+        ):
             return "being part of the tests, examples or tools"
-        message = re.sub(r"\S*/\S*", "", failure.message)  # a path says nothing about the system
+        message = _without_paths(failure.message)
         files = [file.partition("/site/")[2].partition("/")[2] for file, _ in failure.frames]
         clues = [module.name.partition(".")[2], message, self._failing_lines(failure, 2), *files]
         if any(map(_FOR_ANOTHER_SYSTEM.search, clues)):
             return "being for another system"
         if "NameError" in failure.kinds and self._is_read_as_text(module):
             return "being a file that its package reads, and does not import"
+        if module.file.name.startswith("_") and _STALE_NAME.match(failure.message):
+            return "being a private module that is out of step with the code it imports"
         return ""
+
+    def _inner(self, name: str, module: Module) -> str:
+        """Less the package's own name, which may well be one such as "example"."""
+        top, _, rest = name.partition(".")
+        mains = (
+            m.name
+            for m in self._inventory.modules
+            if m.distribution == module.distribution and m.is_main
+        )
+        return rest if any(is_within(main, top) for main in mains) else name
 
     def _is_read_as_text(self, module: Module) -> bool:
         quoted = re.compile(rf"""['"/]{re.escape(module.file.name)}['"]""".encode())
@@ -178,3 +196,8 @@ class Judge:
         """Those that hold an extension or a plain module of the distributions under test."""
         plain = (m for m in self._inventory.modules if not m.file.name.startswith("__init__."))
         return {module.name.rpartition(".")[0] for module in plain} - {""}
+
+
+def _without_paths(message: str) -> str:
+    """The folders that a file lies in say nothing about the failure."""
+    return re.sub(r"/[^\s'\"]*/", "", message)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from wheelforge.buildenv.provision import Provisioner
 from wheelforge.catalog.recipes import Catalog
-from wheelforge.catalog.schema import Test
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
@@ -159,8 +158,9 @@ def _as_declared(
     version, _, local = name.version.partition("+")
     built = (read_record(test.wheels[0], sha256) or {}).get("test", {}).get("features")
     features = built if isinstance(built, dict) else choose_features(recipe, test.target, ())
-    declared: Test = evaluate(recipe.file, Case(test.target, version, features)).test
-    test = replace(test, exempt=declared.exempt)
+    body = evaluate(recipe.file, Case(test.target, version, features))
+    declared, published = body.test, () if body.source.path else [name.distribution]
+    test = replace(test, exempt=declared.exempt, published=published)
     # Without a record, the smoke test cannot be told what a variant was built with.
     if extras.script or extras.pytest is not None or (local and built is None):
         return test, declared.requires if extras.pytest is not None else ()

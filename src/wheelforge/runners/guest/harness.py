@@ -104,14 +104,16 @@ def main() -> None:
     os.environ["PYTHONPATH"] = f"{os.environ['PYTHONPATH']}:{FOLDER}/site".lstrip(":")
     if plan["sonames"]:
         sys.meta_path.insert(0, LibraryCache(plan["sonames"]))
+    if plan["modules"]:
+        imports = run_file(f"{HERE}/imports.py", "_wheelforge_imports")
+        initialized = imports["watch_extensions"]()
     # First, so that the script can watch a package's first import.
     if plan["script"]:
         run_script(plan["script"], benchmark=plan["benchmark"])
     if plan["pytest"] is not None:
         run_pytest(plan["pytest"])
     if plan["modules"]:
-        import_all = run_file(f"{HERE}/imports.py", "_wheelforge_imports")["import_all"]
-        import_all(plan["modules"], FOLDER, plan["patience"], report)
+        imports["import_all"](plan["modules"], initialized, FOLDER, plan["patience"], report)
     else:
         report("finished")
 

@@ -30,8 +30,24 @@ class Misses:
         self.names.append(name)
 
 
+def watch_extensions() -> set[str]:
+    """Returns a set that gains the file of each extension whose init succeeds, by whatever name."""
+    initialized, execute = set(), ExtensionFileLoader.exec_module
+
+    def execute_and_note(loader: ExtensionFileLoader, module: Any) -> None:
+        execute(loader, module)
+        initialized.add(os.path.normpath(loader.path))
+
+    ExtensionFileLoader.exec_module = execute_and_note  # type: ignore[method-assign, assignment]
+    return initialized
+
+
 def import_all(
-    modules: list[tuple[str, str]], folder: str, patience: int, report: Callable[..., None]
+    modules: list[tuple[str, str]],
+    initialized: set[str],
+    folder: str,
+    patience: int,
+    report: Callable[..., None],
 ) -> None:
     """Each module is its name and, for an extension, its file. Packages precede their modules."""
     _divert_output(f"{folder}/imports.log")
@@ -44,14 +60,16 @@ def import_all(
         if not (reachable or extension):
             continue
         report("importing", name)
+        if (file := f"{folder}/site/{extension}") in initialized:
+            continue
         sys.argv[:] = [name]
         try:
             signal.signal(signal.SIGALRM, _give_up)
             signal.alarm(patience if len(parts) > 1 and not extension else 0)
-            if reachable:
+            if reachable and (not extension or _imports(name.rpartition(".")[0])):
                 importlib.import_module(name)
             else:
-                _initialize(name.lstrip("."), f"{folder}/site/{extension}")
+                _initialize(name.lstrip("."), file)
         except BaseException as error:
             signal.alarm(0)
             failed.add(name)
@@ -64,6 +82,14 @@ def import_all(
     report("finished")
     if _threads() - threads:  # Python would wait for them for ever
         os._exit(0)
+
+
+def _imports(package: str) -> bool:
+    """Its failure, if any, is reported under its own name."""
+    try:
+        return not package or bool(importlib.import_module(package))
+    except (Exception, SystemExit):
+        return False
 
 
 def _initialize(name: str, file: str) -> None:
