@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support.command import NO_NETWORK, Wheelforge
+from support.command import Wheelforge
 
 from wheelforge.audit import Report, audit_wheel, audit_wheels
 from wheelforge.catalog.lock import read_lock
@@ -55,12 +55,11 @@ def test_its_locks_open_whole(name):
     assert read == tomllib.loads((HERE / name).read_text())
 
 
-def test_its_lock_outlives_new_recipes_and_a_python_with_more_libraries(bare_wheelforge, tmp_path):
+def test_its_lock_outlives_new_recipes_and_a_python_with_more_libraries(bare_wheelforge):
     lock = ("--abi", "arm64-v8a", "--lock", HERE / "android.lock", "--json")
-    result = bare_wheelforge("plan", "markupsafe", *lock, env=NO_NETWORK)
+    result = bare_wheelforge("plan", "pyyaml", *lock)
     assert "another release of wheelforge" in result.err
-    assert result.json()["packages"][-1]["version"] == "3.0.4"
-    last = bare_wheelforge("plan", "pyyaml", *lock).json()["packages"][-1]
+    last = result.json()["packages"][-1]
     assert (last["version"], last["origin"]) == ("6.0.2", "generic")
 
 

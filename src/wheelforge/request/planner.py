@@ -70,7 +70,7 @@ def make_plan(
         omitted=options.omitted,
         interpreters=dict(_interpreters(targets, choices, catalog)),
     )
-    plan = replace(plan, after=dict(_test_order(plan)))
+    plan = replace(plan, after={key: keys for key, keys in _test_order(plan) if keys})
     return locked.hold_to_lock(plan, lock, fetcher, reporter) if lock else plan
 
 
