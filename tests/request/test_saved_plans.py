@@ -67,7 +67,7 @@ def test_a_plan_survives_json_and_another_clone(tmp_path, index, monkeypatch):
     asked = len(index.requests)
     loaded = api.load_plan("plan.json", options)
     assert described(loaded, options) == described(planned, options)
-    assert (loaded.trees, loaded.after) == (planned.trees, planned.after)
+    assert saved_form(loaded, ()).targets == saved_form(planned, ()).targets
     assert loaded.indexes == planned.indexes and len(index.requests) == asked
 
     write_files(there, {"recipes/demo/src/new.c": ""})
