@@ -15,9 +15,10 @@ from wheelforge.buildenv.uv import run_uv
 from wheelforge.buildenv.workspace import Workspace
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import Target
+from wheelforge.formats.elf import read_elf
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.sources.fetcher import Fetcher
-from wheelforge.system.atomic import copy_file, remove, write_text
+from wheelforge.system.atomic import copy_file, link, remove, write_text
 
 HOOK_SWITCH = "WHEELFORGE_CROSS"
 _HOOK = "_wheelforge_cross"
@@ -80,7 +81,7 @@ class BuildPython:
     def write_sysconfig_data(self, target: Target) -> None:
         """For PyO3 and maturin, which read this file instead of asking an interpreter."""
         facts = json.loads((self.site_packages / f"{_HOOK}.json").read_bytes())
-        name = f"_sysconfigdata__{target.os}_{target.abi.triple}.py"
+        name = f"_sysconfigdata__{target.sys_platform}_{target.abi.triple}.py"
         file = self.workspace.python / "lib" / f"python{self.version}" / name
         if not file.exists():
             write_text(file, f"build_time_vars = {facts['sysconfig']!r}\n")
@@ -105,7 +106,17 @@ def copy_development_files(python: InstalledPython, workspace: Workspace) -> Non
     (workspace.python / "lib").mkdir()
     for library in (python.library, python.library.with_name("libpython3.so")):
         if library.is_file():
-            (workspace.python / "lib" / library.name).symlink_to(library.resolve())
+            _offer_to_linker(library, workspace.python / "lib")
+
+
+def _offer_to_linker(library: Path, folder: Path) -> None:
+    """Without a SONAME, a library is recorded by the path that CMake gives; a script hides that."""
+    if read_elf(library).soname:
+        link(folder / library.name, library.resolve())
+    else:
+        link(folder / "unnamed" / library.name, library.resolve())
+        script = f'SEARCH_DIR("{folder}") INPUT(-l:unnamed/{library.name})\n'
+        write_text(folder / library.name, script)
 
 
 def _relocated(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import ast
+import io
+import sysconfig
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from wheelforge.buildenv.conda import provision_conda_env
 from wheelforge.buildenv.ndk import Ndk, missing_ndk_error
+from wheelforge.buildenv.python_archives import find_chaquopy_archives, lay_out_python, prefix_in
 from wheelforge.buildenv.sysroot import provision_sysroot
-from wheelforge.catalog.toolchains import CondaEnv, OfficialPython
+from wheelforge.catalog.toolchains import CondaEnv, OfficialPython, PythonLayout
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
+from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import Target
-from wheelforge.formats.archive import unpack
 from wheelforge.plan.spec import BuildSpec, LocalPath, TargetPython, ToolchainSpec
-from wheelforge.sources.downloads import fetch_file
+from wheelforge.sources.downloads import fetch_archive
 from wheelforge.sources.fetcher import Fetcher
-from wheelforge.sources.registries import maven_repositories
 from wheelforge.store.store import Facts, Store
 from wheelforge.system.process import run
+from wheelforge.system.text import read_text
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class InstalledPython:
     prefix: Path
     version: str
     library_dirs: tuple[Path, ...]
+    system: Path | None = None  # the root that it runs on, if the toolchain's C library is too old
 
     @property
     def stdlib(self) -> Path:
@@ -57,10 +62,12 @@ class InstalledPython:
 
     def sysconfig_data(self, target: Target) -> dict[str, Any]:
         """Read, not run: it belongs to another machine."""
-        for file in sorted(self.stdlib.glob(f"_sysconfigdata_*_{target.abi.triple}.py")):
+        for file in sorted(self.stdlib.glob(f"_sysconfigdata_*_{target.multiarch}.py")):
             for statement in ast.parse(file.read_bytes()).body:
                 if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Dict):
-                    return dict(ast.literal_eval(statement.value))
+                    # Chaquopy has one file for all ABIs, so the sizes come from the header.
+                    header = io.StringIO(read_text(self.include / "pyconfig.h"))
+                    return {**ast.literal_eval(statement.value), **sysconfig.parse_config_h(header)}
         raise InputError(
             f"{self.prefix} is not Python {self.version} for {target.abi.name}: "
             f"lib/python{self.version} has no sysconfig data for {target.abi.triple}.",
@@ -105,18 +112,24 @@ class Provisioner:
         self, python: TargetPython, toolchain: ToolchainSpec, target: Target
     ) -> InstalledPython:
         linked: list[Path] = []
+        system = None
         match python:
             case CondaEnv():
                 prefix = self.conda_env(python)
+            case LocalPath() if zips := find_chaquopy_archives(python.path, target):
+                key = hash_value([python.digest, target.label])
+                prefix = self._laid_out(key, "chaquopy", zips, toolchain, target)
             case LocalPath():
                 prefix = python.path
             case OfficialPython():
-                prefix = self._official_python(python, toolchain)
+                files = (fetch_archive(self.fetcher, a, "", self.reporter) for a in python.archives)
+                prefix = self._laid_out(python.key, python.layout, files, toolchain, target)
+                system = prefix.parent if python.glibc else None
             case BuildSpec():
                 prefix = self.built(python) / "prefix"
                 linked = [self.built(library) / "prefix" for library in python.all_libraries]
         folders = tuple(each / "lib" for each in (prefix, *linked))
-        return InstalledPython(prefix, target.python, folders)
+        return InstalledPython(prefix, target.python, folders, system)
 
     def built(self, spec: BuildSpec) -> Path:
         """The output of a build that the scheduler has already run."""
@@ -124,20 +137,20 @@ class Provisioner:
         assert entry, f"{spec.label} was not built before what needs it"
         return entry.path
 
-    def _official_python(self, python: OfficialPython, toolchain: ToolchainSpec) -> Path:
-        name = (python.url or python.maven or "").rpartition("/")[2]
-
-        def locate() -> list[str]:
-            if python.url:
-                return [python.url]
-            return [f"{repository}/{python.maven}" for repository in maven_repositories()]
-
+    def _laid_out(
+        self,
+        key: str,
+        layout: PythonLayout,
+        archives: Iterable[Path],
+        toolchain: ToolchainSpec,
+        target: Target,
+    ) -> Path:
         def install(folder: Path) -> Facts:
-            archive = fetch_file(self.fetcher, name, python.sha256, locate, self.reporter)
-            unpack(archive, folder / "prefix", strip=1, only=["prefix"])
+            lay_out_python(layout, list(archives), folder, target)
             # Compiling the standard library under qemu, at every test, would take far longer.
-            compile_all = ["-m", "compileall", "-qq", "-x", "/test/", "prefix/lib"]
-            run([self.build_python(toolchain), *compile_all], cwd=folder, check=False)
-            return {"label": name}
+            stdlib = prefix_in(folder, layout) / "lib" / f"python{target.python}"
+            compile_all = ["-m", "compileall", "-qq", "-x", "/test/", str(stdlib)]
+            run([self.build_python(toolchain), *compile_all], check=False)
+            return {"label": f"Python for {target.label}"}
 
-        return self.store.ensure("tools", python.sha256, install, self.reporter).path / "prefix"
+        return prefix_in(self.store.ensure("tools", key, install, self.reporter).path, layout)

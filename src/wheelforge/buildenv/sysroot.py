@@ -20,16 +20,20 @@ def provision_sysroot(packages: Sequence[Source], fetcher: Fetcher, reporter: Re
     """Return the folder in which the packages lie as if installed, unpacking them on first use."""
 
     def install(root: Path) -> Facts:
-        for package in packages:
-            unpack(fetch_archive(fetcher, package, "", reporter), root / "package", strip=0)
-            _move_into(root / "package", root)
+        install_packages([fetch_archive(fetcher, each, "", reporter) for each in packages], root)
         return {"label": "Debian's sysroot"}
 
     key = hash_value([package.sha256 for package in packages])
     return fetcher.store.ensure("tools", key, install, reporter).path
 
 
-def _move_into(tree: Path, root: Path) -> None:
+def install_packages(packages: Sequence[Path], root: Path) -> None:
+    for package in packages:
+        unpack(package, root / "package", strip=0)
+        move_into(root / "package", root)
+
+
+def move_into(tree: Path, root: Path) -> None:
     for folder, folders, files in os.walk(tree):
         links = [name for name in folders if Path(folder, name).is_symlink()]
         destination = root / Path(folder).relative_to(tree)

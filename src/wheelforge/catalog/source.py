@@ -36,6 +36,7 @@ class Source(SourceChange):
     debian_suite: Identifier | None = None
     debian_snapshot: Sha1 | None = None
     crate: Crate | None = None
+    maven: str | None = None  # the file's path in a Maven repository
     url: Annotated[list[Url], OneOrMore] = Field(default=[])
     git: Annotated[list[str], OneOrMore] = Field(default=[])
     commit: Commit | None = None
@@ -52,7 +53,7 @@ class Source(SourceChange):
 
     @model_validator(mode="after")
     def _is_pinned(self) -> Self:
-        archive = bool(self.pypi or self.debian or self.crate or self.url)
+        archive = bool(self.pypi or self.debian or self.crate or self.maven or self.url)
         if archive + bool(self.git) + bool(self.path) != 1:
             raise ValueError(
                 "a source is an archive, a git commit or a folder, and only one of them.",

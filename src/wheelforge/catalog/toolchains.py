@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from wheelforge.catalog.bundled import bundled
 from wheelforge.catalog.documents import Table, load_document, parse_toml
@@ -19,6 +19,8 @@ from wheelforge.core.targets import System
 from wheelforge.system.machine import CONDA_PLATFORM
 
 LOCK_FILE = "conda.lock.toml"
+
+PythonLayout = Literal["cpython", "chaquopy", "debian"]
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,20 @@ class AbiTools(Table):
 
 
 class OfficialPython(Table):
-    url: str | None = None
-    maven: str | None = None
-    sha256: Sha256
+    """A build that someone publishes: python.org, Chaquopy or Debian."""
+
+    layout: PythonLayout = "cpython"
+    archives: list[Source]
+    glibc: str | None = None  # if it brings its own
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_one_archive(cls, table: object) -> object:
+        return {"archives": [table]} if isinstance(table, dict) and "sha256" in table else table
+
+    @property
+    def key(self) -> str:
+        return hash_value([archive.sha256 for archive in self.archives])
 
 
 class PythonChoices(Table):

@@ -9,7 +9,7 @@ from wheelforge.core.errors import InputError, unknown_choice
 
 System = Literal["android", "linux"]
 
-PYTHONS = ("3.13", "3.14")
+PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 DEFAULT_PYTHON = "3.13"
 DEFAULT_API = 24
 LOWEST_API = 21
@@ -62,10 +62,13 @@ class Target:
         return "linux" if self.python in ("3.10", "3.11", "3.12") else self.os
 
     @property
+    def multiarch(self) -> str:
+        """The triple in Python's own file names. Those earlier Pythons have none on Android."""
+        return self.abi.triple if self.sys_platform == self.os else ""
+
+    @property
     def extension_suffix(self) -> str:
-        """Those earlier Pythons name no CPU in it on Android."""
-        triple = f"-{self.abi.triple}" if self.sys_platform == self.os else ""
-        return f".cpython-{self.python_tag[2:]}{triple}.so"
+        return f".cpython-{self.python_tag[2:]}-{self.multiarch}".rstrip("-") + ".so"
 
     @property
     def platform(self) -> str:

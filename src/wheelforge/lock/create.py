@@ -15,14 +15,20 @@ from wheelforge.buildenv.provision import Provisioner
 from wheelforge.catalog.lock import Archive, Checkout, Lock, LockedCondaEnv, Release
 from wheelforge.catalog.recipes import Catalog
 from wheelforge.catalog.source import Source
-from wheelforge.catalog.toolchains import CondaEnv, OfficialPython
+from wheelforge.catalog.toolchains import CondaEnv
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file, hash_value
 from wheelforge.lock.build_requirements import pin_build_requirements
 from wheelforge.plan.plan import Plan
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.request.choices import installed_ndk
-from wheelforge.request.locked import conda_envs_of, describe_ndk, sources_of, target_name
+from wheelforge.request.locked import (
+    archives_of,
+    conda_envs_of,
+    describe_ndk,
+    sources_of,
+    target_name,
+)
 from wheelforge.request.options import Options
 from wheelforge.resolve.finder import CandidateFinder, ResolutionPolicy
 from wheelforge.resolve.needs import Need
@@ -39,7 +45,7 @@ class Inputs:
 
     def __init__(self, plan: Plan) -> None:
         self.specs, interpreters = plan.specs_with_interpreters, plan.interpreters.values()
-        self.pythons = [it.python for it in interpreters if isinstance(it.python, OfficialPython)]
+        self.python_archives = [a for each in interpreters for a in archives_of(each.python)]
         users = [(spec.toolchain, spec.python, spec.tools) for spec in self.specs]
         users += [(each.toolchain, each.python, None) for each in interpreters]
         envs = [env for user in users for env in conda_envs_of(*user)]
@@ -50,17 +56,17 @@ class Inputs:
         return ((spec, source) for spec in self.specs for source in sources_of(spec))
 
 
-def python_archive(python: OfficialPython) -> Archive:
-    name = (python.url or python.maven or "").rpartition("/")[2]
-    return Archive.model_validate({"used-by": "python", "file": name, "sha256": python.sha256})
-
-
 def make_lock(plan: Plan, options: Options, fetcher: Fetcher, reporter: Reporter) -> Lock:
     inputs, targets = Inputs(plan), plan.targets
     ndk = installed_ndk(options, list(targets), fetcher.store)
     releases = _releases(plan)
     sdists = {sha256: name for each in releases for name, sha256 in each.files.items()}
-    archives = {python.sha256: python_archive(python) for python in inputs.pythons}
+    archives = {
+        each.sha256: Archive.model_validate(
+            {"used-by": "python", "file": archive_name(each), "sha256": each.sha256}
+        )
+        for each in inputs.python_archives
+    }
     commits = {}
     for spec, source in inputs.sources:
         if source.sha256:

@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from wheelforge.catalog.lock import UPDATE_REMEDY, Lock, read_lock, write_lock
-from wheelforge.catalog.toolchains import OfficialPython, load_toolchain
+from wheelforge.catalog.toolchains import load_toolchain
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
 from wheelforge.execute.prerequisites import fetcher_for
-from wheelforge.lock.create import Inputs, make_lock, pack_commit, python_archive
+from wheelforge.lock.create import Inputs, make_lock, pack_commit
 from wheelforge.plan.indexes import Pin
 from wheelforge.request.options import LOCK_NAME, Options
 from wheelforge.request.planner import make_plan
-from wheelforge.sources.downloads import fetch_archive, fetch_file, fetch_pin
+from wheelforge.sources.downloads import archive_name, fetch_archive, fetch_file, fetch_pin
 from wheelforge.sources.fetcher import Fetcher
-from wheelforge.sources.registries import conda_channel, maven_repositories
+from wheelforge.sources.registries import conda_channel
 from wheelforge.store.store import Store
 from wheelforge.system import http
 from wheelforge.system.atomic import copy_file, write_text
@@ -97,17 +97,15 @@ def _items(inputs: Inputs, lock: Lock, fetcher: Fetcher, reporter: Reporter) -> 
             yield checkout.file, checkout.sha256, partial(pack_commit, source, fetcher, reporter)
         else:
             raise InputError(f"The lock file lacks a source of {spec.label}.", UPDATE_REMEDY)
-    for python in inputs.pythons:
-        yield located(python_archive(python).file, python.sha256, partial(_python_urls, python))
+    for archive in inputs.python_archives:
+        assert archive.sha256
+        get = partial(fetch_archive, fetcher, archive, "", reporter)
+        yield archive_name(archive), archive.sha256, get
     for files in (lock.build_requirements, *(release.files for release in lock.packages)):
         for name, sha256 in files.items():
             yield name, sha256, partial(fetch_pin, fetcher, Pin(name, sha256), reporter)
     for file, sha256 in (pin for env in lock.kits for pin in env.packages.items()):
         yield located(file.rpartition("/")[2], sha256, partial(_conda_urls, file))
-
-
-def _python_urls(python: OfficialPython) -> list[str]:
-    return [python.url] if python.url else [f"{at}/{python.maven}" for at in maven_repositories()]
 
 
 def _conda_urls(file: str) -> list[str]:

@@ -121,20 +121,21 @@ class TargetPlanner:
             return choice
         if choice == "conda" and (platform := self.toolchain.abi.conda_platform):
             return toolchain.conda_env(offered.conda, platform)
-        if choice == "conda" and not offered.source:
-            raise UnsupportedError(
-                f"There is no Python {target.python} for {target.abi.name}: conda-forge has none, "
-                "and no recipe builds it from source.",
-                "Choose another --python or --abi.",
-            )
-        if choice == "official" and target.abi.name in offered.official:
+        if choice in ("official", "conda") and target.abi.name in offered.official:
             return offered.official[target.abi.name]
         if choice in ("source", "conda") and offered.source:
             return self._plan_needed(offered.source, "library")
+        if target.os == "linux":
+            raise UnsupportedError(
+                f"There is no Python {target.python} for {target.abi.name}: neither conda-forge "
+                "nor Debian has one, and no recipe builds it from source.",
+                "Choose another --python or --abi.",
+            )
         raise UnsupportedError(
-            f"There is no {choice} build of Python {target.python} for {target.abi.name}.",
-            "Choose another with --target-python official, source or a prefix of your own, "
-            "or another --python.",
+            f"No {choice} build of Python {target.python} is pinned for {target.abi.name}.",
+            "Give --target-python a prefix of your own, or a folder with Chaquopy's "
+            f"target-{target.python}.*-{target.abi.name}.zip and -stdlib.zip from Maven Central. "
+            "Or choose another --python.",
         )
 
     def _make_spec(self, wanted: Wanted) -> BuildSpec:
@@ -207,6 +208,12 @@ class TargetPlanner:
                 f"Cannot build {name} for {target.label} with cibuildwheel, which cross-compiles "
                 "only for arm64-v8a and x86_64.",
                 "Use the pep517 driver for this ABI.",
+            )
+        if body.build.driver == "cibuildwheel" and target.sys_platform != "android":
+            raise UnsupportedError(
+                f"Cannot build {name} for {target.label} with cibuildwheel, whose Android builds "
+                "start at Python 3.13.",
+                "Use the pep517 driver for this Python.",
             )
         if target.api and body.needs.api and target.api < body.needs.api:
             raise UnsupportedError(

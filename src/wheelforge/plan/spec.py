@@ -239,8 +239,6 @@ def _pin(value: FeatureValue | TargetPython | None) -> bool | str | None:
     match value:
         case LocalPath():
             return value.digest
-        case CondaEnv() | BuildSpec():
+        case CondaEnv() | OfficialPython() | BuildSpec():
             return value.key
-        case OfficialPython():
-            return value.sha256
     return value

@@ -7,6 +7,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from wheelforge.buildenv.ndk import Ndk, find_ndk
+from wheelforge.buildenv.python_archives import find_chaquopy_archives
 from wheelforge.catalog.recipes import Catalog
 from wheelforge.catalog.toolchains import load_toolchain
 from wheelforge.core.errors import InputError, suggest
@@ -101,20 +102,24 @@ def _python_choice(text: str | None, targets: list[Target]) -> PythonChoice:
 
 
 def python_prefix(prefix: Path, targets: list[Target]) -> LocalPath:
-    files = {}
+    files: dict[str, str] = {}
     for target in (target for target in targets if target.os == "android"):
+        if archives := find_chaquopy_archives(prefix, target):
+            files |= {archive.name: hash_file(archive) for archive in archives}
+            continue
         python = f"python{target.python}"
         for pattern in (
             f"include/{python}/pyconfig.h",
             f"lib/lib{python}.so",
-            f"lib/{python}/_sysconfigdata_*_{target.abi.triple}.py",
+            f"lib/{python}/_sysconfigdata_*_{target.multiarch}.py",
         ):
             if not (file := next(prefix.glob(pattern), None)):
                 raise InputError(
                     f"{prefix} is not Python {target.python} for {target.abi.name}: "
                     f"it has no {pattern}.",
                     "Name the folder that holds that Python's include/ and lib/. One prefix "
-                    "serves one ABI.",
+                    "serves one ABI. A folder with Chaquopy's zips for the ABI and the standard "
+                    "library serves too.",
                 )
             files[pattern] = hash_file(file)
     return LocalPath(prefix, hash_value(files))

@@ -63,7 +63,7 @@ def hold_to_lock(plan: Plan, lock: Lock, fetcher: Fetcher, reporter: Reporter) -
             for env in conda_envs_of(spec.toolchain, spec.python, spec.tools)
             if (env.platform, env.specs) not in envs
         ]
-        if isinstance(spec.python, OfficialPython) and spec.python.sha256 not in pinned:
+        if any(archive.sha256 not in pinned for archive in archives_of(spec.python)):
             lacking.append("the target's Python")
         for source in sources_of(spec):
             checkout = commits.get((source.commit or "", source.submodules))
@@ -107,6 +107,10 @@ def sources_of(spec: BuildSpec) -> Iterator[Source]:
     main = [] if spec.checkout else [spec.body.source]
     sources = (*main, *spec.body.extra_sources.values(), *spec.toolchain.abi.sysroot)
     return (source for source in sources if not source.path)
+
+
+def archives_of(python: TargetPython | None) -> list[Source]:
+    return python.archives if isinstance(python, OfficialPython) else []
 
 
 def conda_envs_of(

@@ -15,7 +15,7 @@ from wheelforge.plan.indexes import IndexFile, Pin
 from wheelforge.sources.crates import crate_url
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.index import parse_filename, project_files
-from wheelforge.sources.registries import debian_mirrors, debian_snapshots
+from wheelforge.sources.registries import debian_mirrors, debian_snapshots, maven_repositories
 from wheelforge.store.store import Facts
 
 Locator = Callable[[], Iterable[str]]
@@ -55,7 +55,8 @@ def fetch_pin(fetcher: Fetcher, pin: Pin, reporter: Reporter) -> Path:
 
 
 def archive_name(source: Source) -> str:
-    names = [unquote(urlsplit(at).path).rpartition("/")[2] for at in (*source.debian, *source.url)]
+    places = (*source.debian, source.maven or "", *source.url)
+    names = [unquote(urlsplit(at).path).rpartition("/")[2] for at in places]
     other = f"{source.crate.replace('@', '-')}.crate" if source.crate else f"{source.pypi}-source"
     return next(filter(None, names), other)
 
@@ -91,6 +92,7 @@ def _locations(source: Source, version: str, fetcher: Fetcher) -> Iterator[str]:
         lambda: _on_python_index(source, version, fetcher),
         lambda: list(_in_debian_pool(source)),
         lambda: [crate_url(source, fetcher.network)] if source.crate else [],
+        lambda: [f"{at}/{source.maven}" for at in maven_repositories()] if source.maven else [],
         lambda: source.url,
         lambda: _in_debian_snapshots(source),  # last, since it is slow and rationed
     )
