@@ -29,5 +29,5 @@ def dropped_options(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _listed(file: Path) -> str:
-    lines = file.read_bytes().splitlines() if file.exists() else []
-    return b" ".join(sorted(set(lines))).decode(errors="replace")
+    lines = file.read_text(encoding="utf-8", errors="replace").splitlines() if file.exists() else []
+    return " ".join(sorted(set(lines)))

@@ -42,14 +42,14 @@ def lay_out_programs(
     for name in ("pkg-config", f"{target.abi.triple}-pkg-config"):
         link(ours / name, common / "pkgconf")
 
-    for program in filter(_is_script, _config_programs([workspace.prefix / "bin"])):
+    for program in filter(_is_script, config_programs([workspace.prefix / "bin"])):
         link(ours / program.name, program)
-    for program in _config_programs(machine):
+    for program in config_programs(machine):
         renderer.write("absent.sh", absent / program.name)
     return os.pathsep.join(map(str, (ours, workspace.venv / "bin", *chosen, absent, *machine)))
 
 
-def _config_programs(folders: Sequence[Path]) -> Iterator[Path]:
+def config_programs(folders: Sequence[Path]) -> Iterator[Path]:
     for folder in filter(Path.is_dir, folders):
         yield from (file for file in folder.iterdir() if file.name.endswith(CONFIG_PROGRAMS))
 

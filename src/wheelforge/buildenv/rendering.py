@@ -51,7 +51,7 @@ class Renderer:
     def write(self, template: str, destination: Path, **variables: object) -> None:
         """Leave an unchanged file alone: a new time stamp makes a resumed build reconfigure."""
         text = self.text(template, **variables)
-        if not destination.is_file() or destination.read_text(encoding="utf-8") != text:
+        if not destination.is_file() or destination.read_bytes() != text.encode():
             write_text(destination, text)
         if text.startswith("#!"):
             destination.chmod(0o755)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from wheelforge.system.atomic import write_text
+from wheelforge.system.atomic import remove, write_text
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,11 @@ class Workspace:
         if not stamp.exists():
             action()
             write_text(stamp, "")
+
+    def clear(self) -> None:
+        """The steps are forgotten first, so that one cut off half way is not taken for done."""
+        remove(self.root / ".done")
+        remove(self.root)
 
     def save_context(self, variables: Mapping[str, Any]) -> None:
         write_text(self.context, json.dumps({"schema": 1, **variables}, indent=2))

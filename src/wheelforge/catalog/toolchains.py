@@ -17,6 +17,7 @@ from wheelforge.catalog.values import AbiName, PythonVersion, Sha256
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import System
 from wheelforge.system.machine import CONDA_PLATFORM
+from wheelforge.system.text import read_text
 
 LOCK_FILE = "conda.lock.toml"
 
@@ -162,7 +163,7 @@ def load_toolchain(system: System) -> Toolchain:
 
     def templates(*folders: str) -> dict[str, str]:
         files = (file for folder in folders for file in sorted((root / folder).glob("*.j2")))
-        return {file.name.removesuffix(".j2"): file.read_text(encoding="utf-8") for file in files}
+        return {file.name.removesuffix(".j2"): read_text(file) for file in files}
 
     addons = [
         Addon(name, load_document(root / name / "toolchain.toml", _AddonFile), templates(name))

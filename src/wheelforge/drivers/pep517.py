@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import shlex
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from wheelforge.buildenv.programs import config_programs
+from wheelforge.catalog.documents import parse_toml
 from wheelforge.core.errors import InputError, WorkError
 from wheelforge.drivers.context import BuildContext
 from wheelforge.system.atomic import copy_file, remove, write_text
@@ -68,9 +69,13 @@ def _settings(context: BuildContext) -> Settings:
 
 
 def _meson_cross_files(context: BuildContext) -> list[str]:
-    """When it cross-compiles, Meson asks a build requirement for its headers only if told to."""
+    """When it cross-compiles, Meson runs a *-config program only if told to."""
+    folders = (context.workspace.venv / "bin", context.workspace.toolchain / "bin")
+    names = sorted(
+        {*_CONFIG_TOOLS, *(file.name for file in config_programs(folders))} - {"pkg-config"}
+    )
     file = context.workspace.toolchain / "requirements.ini"
-    write_text(file, "\n".join(["[binaries]", *(f"{name} = '{name}'" for name in _CONFIG_TOOLS)]))
+    write_text(file, "\n".join(["[binaries]", *(f"{name} = '{name}'" for name in names)]))
     return [context.variable("meson_cross"), str(file)]
 
 
@@ -92,7 +97,7 @@ def _cache_cython(context: BuildContext) -> None:
 
 def _backend(project: Path) -> str:
     pyproject = project / "pyproject.toml"
-    table = tomllib.loads(pyproject.read_text(encoding="utf-8")) if pyproject.is_file() else {}
+    table = parse_toml(pyproject) if pyproject.is_file() else {}
     return str(table.get("build-system", {}).get("build-backend", ""))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
+from wheelforge.buildenv.crossenv import BuildPython
 from wheelforge.buildenv.dropped import dropped_options
 from wheelforge.buildenv.environment import Environment, prepare_environment
 from wheelforge.buildenv.prefixes import INSTALL_PREFIX, make_relocatable
@@ -38,6 +39,11 @@ def compile_into(folder: Path, spec: BuildSpec, provisioner: Provisioner, jobs: 
         remove(aside)
         workspace.root.rename(aside)
         reporter.note(f"starting afresh; the folder you opened a shell in is now {aside}")
+    python = BuildPython.for_spec(spec, workspace, provisioner.fetcher)
+    if python.is_outdated(provisioner.build_python(spec.toolchain)):
+        # What the earlier ones generated may be anywhere in the folder.
+        workspace.clear()
+        reporter.note("starting afresh, since the build requirements are not those of last time")
     log = log_path(spec, store)
     log.write_text("")
     context = BuildContext(spec, prepare(spec, workspace, provisioner, jobs), log, reporter)

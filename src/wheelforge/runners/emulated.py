@@ -58,14 +58,15 @@ class EmulatedSession:
             cpu = test.cpu or toolchain.abi.emulator.cpu
             system, scratch = folder / "root", ["/tmp", "/var/tmp"]
             program = python.home / "bin" / f"python{target.python}"
-            sysroot = provisioner.compiler(toolchain, target).sysroot
+            own = provisioner.target_python(test.python, toolchain, target).system
+            sysroot = own or provisioner.compiler(toolchain, target).sysroot
             visible += lay_out_linux_root(system, sysroot, tools.parent.parent)
             visible.append(Path("/etc/resolv.conf"))  # the network is this machine's
-            self.sonames = sonames(system, ())
+            self.sonames = sonames(system, [system / "lib" / target.abi.triple])
             if test.runtime or isinstance(test.python, BuildSpec):
                 folders = os.pathsep.join(map(str, python.library_dirs))
                 environ |= {"QEMU_SET_ENV": f"LD_LIBRARY_PATH={folders}"}
-        self.runner = describe_runner(cpu, toolchain, root)
+        self.runner = describe_runner(cpu, toolchain, test.python, root)
         environ |= {"QEMU_CPU": cpu, "QEMU_LD_PREFIX": str(system)}
         inherited = {k: v for k, v in clean_environment().items() if not _names_our_files(k)}
         self._environ = inherited | environ | harness_environ(test, folder, python.path)

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wheelforge.buildenv.provision import Provisioner
+from wheelforge.catalog.toolchains import OfficialPython
 from wheelforge.core.hashing import hash_file, hash_value
 from wheelforge.core.targets import Target
-from wheelforge.plan.spec import ToolchainSpec
+from wheelforge.plan.spec import TargetPython, ToolchainSpec
 from wheelforge.runners.roots import NoRunnerError, Root
 from wheelforge.store.store import Facts
 from wheelforge.system.isolation import why_no_namespaces, with_low_process_ids
@@ -23,8 +24,11 @@ _NEWER_CPUS = {"aarch64": ("cortex-a76", "cortex-a710", "max"), "x86_64": ("West
 _PROBE_SECONDS = 120
 
 
-def describe_runner(cpu: str, toolchain: ToolchainSpec, root: Root | None) -> str:
-    libraries = root.description if root else f"glibc {toolchain.abi.glibc}"
+def describe_runner(
+    cpu: str, toolchain: ToolchainSpec, python: TargetPython | None, root: Root | None
+) -> str:
+    own = python.glibc if isinstance(python, OfficialPython) else None
+    libraries = root.description if root else f"glibc {own or toolchain.abi.glibc}"
     return f"qemu {cpu}, {libraries}"
 
 

@@ -166,7 +166,8 @@ def _root(target: Target, options: Options, store: Store) -> str:
     except NoRunnerError as error:
         message = f"{abi} wheels will be built but not run: {error.message}."
         raise PrerequisiteError(message, error.remedy) from error
+    runner = describe_runner(cpu, toolchain, None, root)
     return (
-        f"the linker of {root.path} starts ({describe_runner(cpu, toolchain, root)}). Python was "
+        f"the linker of {root.path} starts ({runner}). Python was "
         f"not tried there: run this again after the first build for {abi}"
     )
