@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(by_cmake C)
+add_library(by_cmake STATIC size.c)
+target_compile_definitions(by_cmake PRIVATE NAME=by_cmake)
+install(TARGETS by_cmake DESTINATION lib)

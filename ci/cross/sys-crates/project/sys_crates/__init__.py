@@ -1,0 +1,1 @@
+"""Holds the library that smoke.py loads."""
