@@ -15,6 +15,7 @@ from wheelforge.core.targets import make_target
 TARGETS = {
     "linux-aarch64": ("3.13", ["linux", "Linux", "GNU/Linux"], "aarch64-unknown-linux-gnu"),
     "arm64-v8a": ("3.13", ["android", "Android", "Android"], "aarch64-unknown-linux-"),
+    "armeabi-v7a": ("3.11", ["linux", "Linux", "Android"], "armv7l-unknown-linux-"),
 }
 SETUP = """
 import sys

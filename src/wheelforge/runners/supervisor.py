@@ -9,6 +9,7 @@ A program of its own, which imports nothing of wheelforge: supervisor.py RULES.j
 
 from __future__ import annotations
 
+import array  # noqa: F401 - send_fds imports it, and would wait for ever behind the filter
 import contextlib
 import ctypes
 import errno

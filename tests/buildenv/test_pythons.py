@@ -1,0 +1,95 @@
+"""A wheel is built for each kind of published Python, and run in it."""
+
+import io
+import zipfile
+
+import pytest
+from elftools.elf.elffile import ELFFile
+from support.command import Wheelforge
+from support.planning import plan
+from support.projects import (
+    MODULE_C,
+    USES_OPTIONAL_MODULES,
+    c_recipe,
+    write_files,
+    write_recipe,
+)
+
+from wheelforge.catalog.toolchains import load_toolchain
+from wheelforge.core.errors import UnsupportedError
+from wheelforge.core.events import Reporter
+from wheelforge.core.targets import PYTHONS
+from wheelforge.sources.downloads import fetch_archive
+from wheelforge.sources.fetcher import Fetcher
+
+RECIPE = """
+    [build]
+    driver = "cmake"
+    wheel.files = { "bare{{ python.suffix }}" = "{{ build }}/bare.so" }
+    [test]
+    script = "smoke.py"
+"""
+CMAKE = """
+    cmake_minimum_required(VERSION 3.20)
+    project(bare C)
+    find_package(Python REQUIRED COMPONENTS Development.Module)
+    python_add_library(bare MODULE module.c)
+    if(ANDROID)
+      target_link_libraries(bare PRIVATE ${Python_LIBRARY})
+    endif()
+"""
+
+
+@pytest.fixture
+def build(tmp_path, machine_store):
+    def run(python, *arguments):
+        version = f"import bare, sys\nassert bare.answer() == sys.version_info[1] == {python[2:]}\n"
+        files = {
+            "src/CMakeLists.txt": CMAKE,
+            "src/module.c": MODULE_C.format(name="bare", preamble="", answer="PY_MINOR_VERSION"),
+            "src/never-cached": str(tmp_path),
+            "smoke.py": version + USES_OPTIONAL_MODULES,
+        }
+        write_files(write_recipe(tmp_path / "recipes", "bare", RECIPE), files)
+        wheelforge = Wheelforge(tmp_path, machine_store.root.parent)
+        result = wheelforge("build", "bare", "--python", python, "--json", *arguments)
+        package = result.json()["packages"][-1]
+        assert package["test"] == "passed"
+        return package
+
+    return run
+
+
+@pytest.mark.parametrize(("python", "glibc"), [("3.10", "2.28"), ("3.15", "2.43")])
+def test_the_oldest_and_the_newest_run_on_linux(build, python, glibc):
+    assert build(python, "--abi", "linux-aarch64")["runner"].endswith(f"glibc {glibc}")
+
+
+def test_chaquopys_archives_serve_from_a_folder(build, ndk, android_root, machine_store, tmp_path):
+    pinned = load_toolchain("android").declared.python["3.11"].official["arm64-v8a"]
+    for source in pinned.archives:
+        archive = fetch_archive(Fetcher(machine_store), source, "", Reporter())
+        (folder := tmp_path / "gradle" / source.sha256).mkdir(parents=True)
+        (folder / archive.name).symlink_to(archive)
+    places = ("--ndk", ndk.root, "--android-root", android_root, "--target-python", "gradle")
+    wheel = tmp_path / build("3.11", "--abi", "arm64-v8a", *places)["wheel"]
+    assert wheel.name == "bare-1.0-cp311-cp311-android_24_arm64_v8a.whl"
+    module = ELFFile(io.BytesIO(zipfile.ZipFile(wheel).read("bare.cpython-311.so")))
+    # That libpython has no SONAME, and CMake links it by its path.
+    needed = {tag.needed for tag in module.get_section_by_name(".dynamic").iter_tags("DT_NEEDED")}
+    assert {name for name in needed if "python" in name} == {"libpython3.11.so"}
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_every_python_is_pinned_for_64_bit_linux(tmp_path, python):
+    c_recipe(tmp_path, "demo")
+    spec = plan(tmp_path, "demo", abi="linux-aarch64", python=python)[-1]
+    assert spec.toolchain.build_python.pins
+    assert getattr(spec.python, "pins", None) or spec.python.archives
+
+
+def test_a_python_without_a_pin_says_how_to_supply_it(tmp_path):
+    c_recipe(tmp_path, "demo")
+    with pytest.raises(UnsupportedError) as raised:
+        plan(tmp_path, "demo", abi="arm64-v8a", python="3.10")
+    assert "target-3.10.*-arm64-v8a.zip" in raised.value.remedy
