@@ -94,7 +94,7 @@ def _interpreters(
 
 
 def _test_order(plan: Plan) -> Iterator[tuple[str, list[str]]]:
-    """A generic wheel is tested with its requirements, so those that are built come first."""
+    """A wheel is tested with its requirements, so those that are built come first."""
     position = {spec.key: index for index, spec in enumerate(plan.specs)}
     for target, tree in plan.trees.items():
         below: dict[str, set[str]] = {}
@@ -102,6 +102,6 @@ def _test_order(plan: Plan) -> Iterator[tuple[str, list[str]]]:
             below[package.name] = set(package.requires).union(
                 *(below.get(name, ()) for name in package.requires)
             )
-            if package.origin == "generic" and (spec := plan.spec_of(package.name, target)):
+            if not package.wheel and (spec := plan.spec_of(package.name, target)):
                 needed = filter(None, (plan.spec_of(name, target) for name in below[package.name]))
                 yield spec.key, [s.key for s in needed if position[s.key] < position[spec.key]]
