@@ -40,6 +40,7 @@ _KERNEL = ("/proc/", "/sys/", "/dev/")
 # From linux/seccomp.h, linux/prctl.h and linux/fcntl.h.
 _SYS_SECCOMP, _SET_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 317, 1, 8, 32
 _RECEIVE, _SEND, _ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
+_SET_FLAGS, _WAKE_IN_TURN = 0x40082104, 1
 _NOTIFY, _ALLOW, _CONTINUE = 0x7FC00000, 0x7FFF0000, 1
 _SYS_PIDFD_OPEN, _NO_NEW_PRIVILEGES, _AT_FDCWD = 434, 38, -100
 _NOTICE = struct.Struct("=QIIiIQ6Q")
@@ -81,6 +82,8 @@ class Supervisor:
 
     def serve(self, child: int) -> None:
         ended = ctypes.CDLL(None).syscall(_SYS_PIDFD_OPEN, child, 0)  # conda's Python lacks it
+        with contextlib.suppress(OSError):  # from Linux 6.6, the two take turns on one CPU
+            fcntl.ioctl(self._listener, _SET_FLAGS, _WAKE_IN_TURN)
         while ended not in select.select([self._listener, ended], [], [])[0]:
             notice = bytearray(_NOTICE.size)
             with contextlib.suppress(FileNotFoundError):  # the caller died, or took a signal
