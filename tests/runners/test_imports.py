@@ -79,6 +79,7 @@ def test_a_broken_module_is_found_in_any_layout(verdict_of, file, module):
         ("open(__file__ + '.json')", "reads demo/sub/deep.py.json"),
         ("import zoneinfo; zoneinfo.ZoneInfo('Mars/Olympus')", "Add tzdata"),
         ("try: import gone\nexcept ImportError: pass\n1 / 0", "ZeroDivisionError"),
+        ("raise OSError(2, 'No such file or directory', '/etc/passwd')", "the build machine has"),
         ("def f(:", "SyntaxError"),
         ("import os; os.abort()", "Importing demo.sub.deep, Python was killed by signal 6"),
     ],
@@ -133,7 +134,7 @@ def test_modules_are_not_blamed_for_each_other(verdict_of):
     ("files", "status", "said"),
     [
         ({"demo.py": "import gone"}, "failed", "gone, which its metadata does not require"),
-        ({"demo.py": "import winreg"}, "failed", "winreg"),
+        ({"demo.py": "import winreg"}, "failed", "Only Python on Windows has winreg"),
         ({"demo.py": "raise SystemExit"}, "failed", "SystemExit"),
         ({"tests/__init__.py": "1 / 0"}, "failed", "ZeroDivisionError"),
         ({"demo.py": "import gone", "demo-1.0.dist-info/METADATA": EXTRA}, "passed", "optional"),

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+import shutil
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from wheelforge.audit.bionic import PUBLIC
+from wheelforge.audit.stdlib import why_absent
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.runners.case import SmokeTest
 
@@ -15,7 +18,6 @@ _ABSENT_LIBRARY = re.compile(
     r'library "([^"]+)" not found|([^\s:]+): cannot open shared object file'
 )
 _ABSENT_FILE = re.compile(r"No such file or directory: (?:\w*Path\()?b?'([^']+)'")
-_BUILT_WITH_LIBRARIES = ("_bz2", "_lzma", "_sqlite3", "_ssl")
 
 # What every device has, and an emulated one may lack.
 _UTILITIES = "sh|cat|chmod|cp|date|echo|env|grep|id|ls|mkdir|mv|nproc|ps|rm|sed|sleep|true|uname"
@@ -51,19 +53,20 @@ def explain(error: str, test: SmokeTest, *, emulated: bool) -> Cause | None:
 
 
 def absent_standard_module(name: str, test: SmokeTest) -> Cause | None:
-    if name.partition(".")[0] not in sys.stdlib_module_names or test.runtime:
+    android = test.target.os == "android"
+    known = why_absent(name, android=android)
+    if not known and name.partition(".")[0] not in sys.stdlib_module_names:
         return None
-    if name in _BUILT_WITH_LIBRARIES and isinstance(test.python, BuildSpec):
-        return Cause(
-            f"it imports {name[1:]}, which the Python built from source lacks",
-            "Choose a complete one with --target-python.",
-            blames_runner=True,
-        )
-    system = f"Python {test.target.python} on {test.target.os.title()}"
-    return Cause(
-        f"it imports {name.lstrip('_')}, a standard module that {system} does not have",
-        "Use a release that does without it, or patch the import out in a recipe.",
+    text = f"it imports {name.lstrip('_')}"
+    if test.runtime and not known:
+        return Cause(f"{text}, which the bundle's Python lacks", "Name it with --keep.")
+    cause, remedy = known or (
+        f"Python {test.target.python} on {test.target.os.title()} has no such standard module.",
+        "Use a release of the package that does without it, or patch the import out.",
     )
+    # A Linux device runs its own Python, which may well have what our build leaves out.
+    is_ours = not android and isinstance(test.python, BuildSpec) and "--target-python" in remedy
+    return Cause(f"{text}. {cause.rstrip('.')}", remedy, blames_runner=is_ours)
 
 
 def _absent_library(name: str, test: SmokeTest, emulated: bool) -> Cause:
@@ -92,5 +95,10 @@ def _absent_file(path: str, test: SmokeTest, emulated: bool) -> Cause | None:
         return Cause(
             f"it reads {path.partition('/site/')[2]}, which is not installed",
             "If trimming removed the file, name it with --keep. Otherwise the package omits it.",
+        )
+    if emulated and (Path(path).exists() if path.startswith("/") else shutil.which(path)):
+        return Cause(
+            f"it needs {path}, which the build machine has and the target does not",
+            "Put the file in a package, or require one that has it.",
         )
     return None

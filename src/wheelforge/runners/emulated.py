@@ -96,7 +96,6 @@ class EmulatedSession:
         seen = json.loads(self.read("trace.json") or "{}")
         self.trace.opened.update(seen.get("opened", ()))
         self.trace.checked.update(seen.get("checked", ()))
-        self.trace.hidden.update(seen.get("hidden", ()))
         self.trace.problem = self.trace.problem or seen.get("problem", "")
         return result
 

@@ -20,7 +20,6 @@ class Trace:
 
     opened: set[str] = field(default_factory=set)
     checked: set[str] = field(default_factory=set)
-    hidden: set[str] = field(default_factory=set)  # outside the target, so reported absent
     problem: str = ""  # why the build machine's files could not be hidden
 
 

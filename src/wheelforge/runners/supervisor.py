@@ -16,6 +16,7 @@ import errno
 import fcntl
 import json
 import os
+import re
 import select
 import signal
 import socket
@@ -77,11 +78,10 @@ class Supervisor:
         self._emulating = False  # until then, the emulator and what starts it are being loaded
         self.opened: set[str] = set()
         self.checked: set[str] = set()
-        self.hidden: set[str] = set()
         self.problem = ""
 
     def serve(self, child: int) -> None:
-        ended = ctypes.CDLL(None).syscall(_SYS_PIDFD_OPEN, child, 0)  # conda's Python lacks it
+        ended = _descriptor_of(child)
         with contextlib.suppress(OSError):  # from Linux 6.6, the two take turns on one CPU
             fcntl.ioctl(self._listener, _SET_FLAGS, _WAKE_IN_TURN)
         while ended not in select.select([self._listener, ended], [], [])[0]:
@@ -90,6 +90,8 @@ class Supervisor:
                 fcntl.ioctl(self._listener, _RECEIVE, notice)
                 answer = struct.pack("=QqiI", *self._answer(*_NOTICE.unpack(notice)))
                 fcntl.ioctl(self._listener, _SEND, answer)
+        if not self._emulating:
+            self.problem = self.problem or "the emulator's system calls cannot be read in /proc"
 
     def _answer(self, key: int, pid: int, _: int, call: int, *rest: int) -> tuple[int, ...]:
         _, address, *arguments = rest
@@ -114,7 +116,6 @@ class Supervisor:
         if call in _OPENS and os.path.isfile(inside := self._view.root + path):
             with contextlib.suppress(OSError):
                 return key, self._hand_over(key, inside), 0, 0
-        self.hidden.add(os.path.normpath(path))
         return key, 0, -errno.ENOENT, 0
 
     def _hand_over(self, key: int, path: str) -> int:
@@ -144,11 +145,19 @@ def _is_in_loader(pid: int, address: int) -> bool:
     return False
 
 
+def _descriptor_of(pid: int) -> int:
+    """conda's Python lacks `os.pidfd_open`."""
+    if (descriptor := int(ctypes.CDLL(None).syscall(_SYS_PIDFD_OPEN, pid, 0))) < 0:
+        raise OSError(errno.EPERM, "the system refuses the call pidfd_open")
+    return descriptor
+
+
 def _install_filter() -> int:
     """Returns the descriptor on which this process's calls, and its children's, will be heard."""
-    kernel = tuple(int(part) for part in os.uname().release.replace("-", ".").split(".")[:2])
+    kernel = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
     if os.uname().machine != "x86_64" or kernel < (5, 5):
         raise OSError(errno.ENOSYS, "that takes Linux 5.5 or later on x86-64")
+    os.close(_descriptor_of(os.getpid()))  # a container may forbid even that
     load, jump_if, answer = 0x20, 0x15, 0x06
     steps = [(load, 0, 0, 0)]
     steps += [(jump_if, len(_CALLS) - index, 0, call) for index, call in enumerate(_CALLS)]
@@ -185,7 +194,7 @@ def main() -> None:
     if listeners:
         supervisor.serve(child)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    seen = {name: sorted(getattr(supervisor, name)) for name in ("opened", "checked", "hidden")}
+    seen = {name: sorted(getattr(supervisor, name)) for name in ("opened", "checked")}
     with open(rules["trace"], "w", encoding="utf-8") as trace:
         json.dump({**seen, "problem": refusal.decode().strip() or supervisor.problem}, trace)
     sys.exit(status if status >= 0 else 128 - status)  # as a shell reports a signal
