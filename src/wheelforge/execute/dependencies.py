@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
@@ -21,6 +20,7 @@ from wheelforge.core.targets import Target
 from wheelforge.plan.indexes import IndexFile
 from wheelforge.plan.packages import ResolvedPackage
 from wheelforge.resolve.finder import CandidateFinder, ResolutionPolicy
+from wheelforge.resolve.lines import direct_file
 from wheelforge.resolve.metadata import local_requirements
 from wheelforge.resolve.needs import Need
 from wheelforge.resolve.published import Published, Releases
@@ -110,11 +110,9 @@ class DependencyFinder:
                     f"{source} requires '{text}', which is not a valid requirement.",
                     "Write it like name>=1.2, as pip reads it.",
                 ) from None
-            needs.append(need := Need.of(wanted))
-            if wanted.url and wanted.url.partition("#")[0].endswith(".whl"):
-                name = unquote(urlsplit(wanted.url).path).rpartition("/")[2]
-                version = str(parse_wheel_filename(name)[1])
-                self._published.direct[need.name] = [IndexFile(name, version, wanted.url)]
+            need = Need.of(wanted)
+            file = direct_file(wanted.url, need.name, source)[1] if wanted.url else None
+            needs.append(replace(need, file=file))
         return needs
 
     def _resolve(
@@ -138,17 +136,14 @@ class DependencyFinder:
 class _PinnedOrPublished(Published):
     """Under a lock file, only the files that it pins exist."""
 
-    def __init__(self, fetcher: Fetcher, reporter: Reporter) -> None:
-        super().__init__(fetcher, reporter)
-        self._is_locked = fetcher.indexes.only is not None
-        for pin in fetcher.indexes.only or ():
-            with contextlib.suppress(ValueError):
-                name, version, *_ = parse_wheel_filename(pin.file)
-                file = IndexFile(pin.file, str(version), "", pin.sha256)
-                self.direct.setdefault(name, []).append(file)
-
-    def releases(self, name: str) -> Releases:
-        return {} if self._is_locked and name not in self.direct else super().releases(name)
+    def releases(self, name: str, direct: Sequence[IndexFile] = ()) -> Releases:
+        if (pins := self._fetcher.indexes.only) is None:
+            return super().releases(name, direct)
+        wheels = (
+            (pin, parse_wheel_filename(pin.file)) for pin in pins if pin.file.endswith(".whl")
+        )
+        files = [IndexFile(p.file, str(of[1]), "", p.sha256) for p, of in wheels if of[0] == name]
+        return super().releases(name, files) if files else {}
 
 
 def wheels_in(folder: Path, target: Target) -> Iterator[Path]:
