@@ -32,7 +32,7 @@ class Wheelforge:
         self.cwd, self.cache = cwd, cache
         self.prefix = ()  # a program that runs the rest, such as unshare
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
-        self.env = {**inherited, "WHEELFORGE_CACHE": str(cache), **env}
+        self.env = {**inherited, "WHEELFORGE_CACHE": str(cache), "WHEELFORGE_DEBUG": "1", **env}
 
     def start(self, *arguments, env=None, program=("-m", "wheelforge"), **options):
         return subprocess.Popen(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -13,7 +14,7 @@ from typing import NoReturn
 import click
 
 from wheelforge import __version__
-from wheelforge.core.errors import DISK_REMEDY, PrerequisiteError, WheelforgeError
+from wheelforge.core.errors import DISK_REMEDY, InputError, PrerequisiteError, WheelforgeError
 
 # Each lives in wheelforge.cli.<name> as `command`. Summaries stand here so that --help
 # imports none of them.
@@ -31,6 +32,7 @@ COMMANDS = {
     "new": "Write a recipe from an sdist, or move one to another version.",
     "lint": "Check recipes without building them.",
     "publish": "Audit wheels, and put them on an index.",
+    "yank": "Have installers pass over a published wheel.",
     "doctor": "Check this machine for what builds need.",
     "shell": "Open a shell in a package's build environment.",
     "logs": "Show a build's log.",
@@ -40,6 +42,7 @@ COMMANDS = {
 INTERRUPTED = 130
 _REMEDIES = {
     errno.ENOSPC: DISK_REMEDY,
+    errno.EDQUOT: DISK_REMEDY,
     errno.EROFS: "Choose a writable folder with --out or WHEELFORGE_CACHE.",
     errno.EACCES: "Check its permissions, or choose another folder with --out or WHEELFORGE_CACHE.",
 }
@@ -81,6 +84,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):  # Windows has no SIGHUP
         if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as stderr does, for a locale without UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = cli.main(arguments, prog_name="wheelforge", standalone_mode=False)
     except click.ClickException as error:
@@ -96,6 +101,10 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         status = 1
     except OSError as error:
         status = _report(_explained(error))
+    except Exception as error:
+        if os.environ.get("WHEELFORGE_DEBUG"):
+            raise
+        status = _report(_unforeseen(error))
     sys.exit(status if isinstance(status, int) else 0)
 
 
@@ -108,6 +117,23 @@ def _explained(error: OSError) -> PrerequisiteError:
     where = f": {error.filename}" if error.filename else ""
     remedy = _REMEDIES.get(error.errno or 0, "Check that path, then run the command again.")
     return PrerequisiteError(f"{error.strerror or error}{where}", remedy)
+
+
+def _unforeseen(error: Exception) -> WheelforgeError:
+    from wheelforge.system.urls import redact
+
+    said = redact(f"{type(error).__name__}: {error}")[:1000]
+    debug = "With WHEELFORGE_DEBUG=1, the same command shows where it happened."
+    if isinstance(error, UnicodeError):
+        return InputError(f"A file or name is not in UTF-8 ({said}).", f"Save it so. {debug}")
+    if isinstance(error, RecursionError):
+        return InputError("An input is nested too deeply to be read.", f"Flatten it. {debug}")
+    if isinstance(error, MemoryError):
+        return PrerequisiteError("There is not enough memory.", "Free some, and run it again.")
+    return WheelforgeError(
+        f"wheelforge met something that it does not expect. {said}",
+        f"This is a bug, even if an input is wrong. {debug} Please report that.",
+    )
 
 
 def _report(error: WheelforgeError) -> int:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from wheelforge.catalog.config import find_config
 from wheelforge.cli.options import json_option
 from wheelforge.core.errors import InputError
 from wheelforge.release.publish.static import StaticIndex
@@ -42,6 +43,11 @@ from wheelforge.ui.publish import show_results
     default="app",
     help="Where Android wheels will run, for the audit: in an app (the default), or in Termux.",
 )
+@click.option(
+    "--require-test/--no-require-test",
+    default=None,
+    help="Publish nothing unless every wheel has a passed test.  [default: as configured, or no]",
+)
 @click.option("--dry-run", is_flag=True, help="Audit and compare, and write nothing.")
 @json_option
 def command(
@@ -51,6 +57,7 @@ def command(
     index: str | None,
     ignore: tuple[str, ...],
     host: str,
+    require_test: bool | None,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -65,9 +72,16 @@ def command(
     if index and not is_server(to):
         raise InputError("--index is for uploads to a server.", "Drop it.")
     ignored = [code for group in ignore for code in group.split(",") if code.strip()]
+    if require_test is None:
+        require_test = find_config(Path.cwd())[0].require_test
     with watching() as reporter:
         wheels = load_wheels(
-            paths, reporter, channel=channel, ignore=ignored, termux=host == "termux"
+            paths,
+            reporter,
+            channel=channel,
+            ignore=ignored,
+            termux=host == "termux",
+            require_test=require_test,
         )
         if is_server(to):
             from wheelforge.release.publish.server import Server, refuse_variants

@@ -23,7 +23,7 @@ _SERIAL = re.compile(rb'(?:name="serial" content="|"_last-serial": )(\d+)')
 
 
 @dataclass(frozen=True)
-class Page:
+class IndexPage:
     name: str
     media_type: str
     render: Callable[[IndexRecord], str]
@@ -33,19 +33,19 @@ def channel_root(channel: str) -> str:
     return "" if channel == MAIN_CHANNEL else f"channels/{channel}/"
 
 
-def pages_showing(projects: Iterable[tuple[str, str]]) -> Iterator[Page]:
+def pages_showing(projects: Iterable[tuple[str, str]]) -> Iterator[IndexPage]:
     """Those that show these channels' projects, each before any page that links to it."""
     projects, bind = list(dict.fromkeys(projects)), functools.partial
     for channel, project in projects:
         folder = f"{channel_root(channel)}simple/{project}"
-        yield Page(f"{folder}/index.json", JSON, bind(_project_json, channel, project))
-        yield Page(f"{folder}/index.html", HTML, bind(_project_html, channel, project))
+        yield IndexPage(f"{folder}/index.json", JSON, bind(_project_json, channel, project))
+        yield IndexPage(f"{folder}/index.html", HTML, bind(_project_html, channel, project))
     for channel in dict.fromkeys(channel for channel, _ in projects):
         root = channel_root(channel)
-        yield Page(f"{root}simple/index.json", JSON, bind(_projects_json, channel))
-        yield Page(f"{root}simple/index.html", HTML, bind(_projects_html, channel))
-        yield Page(f"{root}links.html", HTML, bind(_links_html, channel))
-    yield Page("index.html", HTML, _front_html)
+        yield IndexPage(f"{root}simple/index.json", JSON, bind(_projects_json, channel))
+        yield IndexPage(f"{root}simple/index.html", HTML, bind(_projects_html, channel))
+        yield IndexPage(f"{root}links.html", HTML, bind(_links_html, channel))
+    yield IndexPage("index.html", HTML, _front_html)
 
 
 def serial_of(page: bytes | None) -> int:
@@ -64,6 +64,7 @@ def _project_json(channel: str, project: str, record: IndexRecord) -> str:
             "core-metadata": {"sha256": wheel.metadata_sha256},
             "size": wheel.size,
             "upload-time": wheel.uploaded,
+            "yanked": wheel.yanked or wheel.yanked is not None,
         }
         for wheel in wheels
     ]
@@ -99,10 +100,12 @@ def _front_html(record: IndexRecord) -> str:
 
 
 def _overview(project: str, wheels: list[Listed]) -> tuple[str, str, str, list[str], int]:
-    version = _versions(wheels)[-1]
-    newest = [wheel for wheel in wheels if wheel.version == version]
+    offered = [wheel for wheel in wheels if wheel.yanked is None]
+    version = _versions(offered or wheels)[-1]
+    newest = [wheel for wheel in offered or wheels if wheel.version == version]
     targets = {"-".join(wheel.filename[:-4].split("-")[-2:]) for wheel in newest}
-    return project, version, newest[-1].summary, sorted(targets), len(wheels)
+    shown = version if offered else f"{version} (yanked)"
+    return project, shown, newest[-1].summary, sorted(targets), len(wheels)
 
 
 def _versions(wheels: list[Listed]) -> list[str]:

@@ -12,7 +12,7 @@ from packaging.version import Version
 from wheelforge.core.errors import InputError
 
 RECORD = "wheelforge-index.json"
-SCHEMA = 1
+SCHEMA = 2  # adds `yanked`
 parse_version = cache(Version)  # each publish compares and sorts all of a project's
 
 
@@ -29,7 +29,8 @@ class Listed:
     summary: str
     has_provenance: bool
     uploaded: str
-    serial: int  # of the update that added it
+    serial: int  # of the update that last changed it
+    yanked: str | None = None  # the reason, which may be empty
 
     @property
     def path(self) -> str:
@@ -54,7 +55,7 @@ class IndexRecord:
                     "Upgrade wheelforge.",
                 )
             return cls(int(stored["serial"]), tuple(Listed(**each) for each in stored["wheels"]))
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise InputError(
                 f"{where}/{RECORD} is damaged, so the index was left as it is.",
                 "Restore that file, or publish the wheels under files/ to a new index.",
@@ -62,10 +63,15 @@ class IndexRecord:
             ) from None
 
     def serialise(self) -> bytes:
+        # Earlier releases may go on publishing to an index until it has a yank for them to lose.
+        schema = SCHEMA if any(wheel.yanked is not None for wheel in self.wheels) else 1
         # One wheel a line, for those who keep their index in git.
-        lines = ",\n".join(json.dumps(vars(wheel)) for wheel in self.wheels)
+        lines = ",\n".join(
+            json.dumps({key: value for key, value in vars(wheel).items() if value is not None})
+            for wheel in self.wheels
+        )
         return (
-            f'{{"schema": {SCHEMA}, "serial": {self.serial}, "wheels": [\n{lines}\n]}}\n'.encode()
+            f'{{"schema": {schema}, "serial": {self.serial}, "wheels": [\n{lines}\n]}}\n'.encode()
         )
 
     @cached_property

@@ -8,9 +8,11 @@ from datetime import UTC, datetime
 
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
-from wheelforge.release.publish.pages import Page, channel_root, pages_showing, serial_of
+from wheelforge.release.publish.pages import IndexPage, channel_root, pages_showing, serial_of
+from wheelforge.release.publish.provenance import PROVENANCE_SUFFIX
 from wheelforge.release.publish.record import RECORD, IndexRecord, Listed, file_path, parse_version
-from wheelforge.release.publish.wheels import PROVENANCE_SUFFIX, Result, Wheel, conflict, identity
+from wheelforge.release.publish.wheels import Result, Wheel, conflict, identity
+from wheelforge.release.publish.yanks import Yank, with_yanks
 from wheelforge.system.remote import Remote
 
 _LONGEST_SUMMARY = 200
@@ -34,6 +36,7 @@ class StaticIndex:
         new = self._new_among(wheels, self._load())
         if self._content is None:
             self._refuse_foreign(pages)
+        self._warn_of_yanked(wheels, reporter)
         if not dry_run:
             for done, wheel in enumerate(new):
                 reporter.progress("wheels", done, len(new))
@@ -52,6 +55,33 @@ class StaticIndex:
             for wheel in wheels
         ]
 
+    def yank(self, filenames: Sequence[str], reason: str | None, channel: str | None) -> list[Yank]:
+        """With no reason, undo it. Running it again completes a run that was cut off."""
+        self._load()
+        if self._content is None:
+            raise InputError(
+                f"{self._remote.address} has no {RECORD}, so it is not an index of wheelforge's.",
+                "Name the folder or address that was given to `publish --to`.",
+            )
+        yanks: list[Yank] = []
+
+        def mark(content: bytes | None) -> bytes | None:
+            record, yanks[:] = with_yanks(self._parse(content), filenames, reason, channel)
+            if record is not self._record:
+                self._record, self._content = record, record.serialise()
+            return self._content
+
+        self._remote.update(RECORD, mark, "application/json")
+        for page in pages_showing((each.wheel.channel, each.wheel.project) for each in yanks):
+            self._refresh(page)
+        return yanks
+
+    def _warn_of_yanked(self, wheels: Sequence[Wheel], reporter: Reporter) -> None:
+        given = {(wheel.channel, wheel.sha256) for wheel in wheels}
+        for listed in self._record.wheels if self._record else ():
+            if listed.yanked is not None and (listed.channel, listed.sha256) in given:
+                reporter.warn(f"{listed.filename} stays yanked until `wheelforge yank --undo`")
+
     def _load(self) -> IndexRecord:
         return self._parse(self._remote.read(RECORD))
 
@@ -60,7 +90,7 @@ class StaticIndex:
             self._record, self._content = IndexRecord.parse(content, self._remote.address), content
         return self._record
 
-    def _refuse_foreign(self, pages: Sequence[Page]) -> None:
+    def _refuse_foreign(self, pages: Sequence[IndexPage]) -> None:
         taken = next((page for page in pages if self._remote.read(page.name) is not None), None)
         # Another first publisher may have come in between; its record precedes its pages.
         if taken and self._remote.read(RECORD) is None:
@@ -91,8 +121,8 @@ class StaticIndex:
         path = file_path(wheel.filename, wheel.sha256)
         self._remote.write(path, wheel.path)
         self._remote.write(f"{path}.metadata", wheel.metadata)
-        if wheel.provenance:
-            self._remote.write(path + PROVENANCE_SUFFIX, wheel.provenance, "application/json")
+        if record := wheel.provenance.content:
+            self._remote.write(path + PROVENANCE_SUFFIX, record, "application/json")
 
     def _commit(self, wheels: Sequence[Wheel]) -> None:
         def add(content: bytes | None) -> bytes | None:
@@ -105,7 +135,7 @@ class StaticIndex:
 
         self._remote.update(RECORD, add, "application/json")
 
-    def _refresh(self, page: Page) -> None:
+    def _refresh(self, page: IndexPage) -> None:
         def render(current: bytes | None) -> bytes:
             record = self._record
             # A page that is ahead of what we know was written by a later publisher.
@@ -127,7 +157,7 @@ def _listed(wheel: Wheel, serial: int) -> Listed:
         metadata_sha256=hashlib.sha256(wheel.metadata).hexdigest(),
         requires_python=wheel.header("Requires-Python"),
         summary="".join(filter(str.isprintable, wheel.header("Summary")))[:_LONGEST_SUMMARY],
-        has_provenance=wheel.provenance is not None,
+        has_provenance=wheel.provenance.content is not None,
         uploaded=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
         serial=serial,
     )

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import graphlib
-import json
 import re
+import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from email.message import Message
@@ -19,9 +19,9 @@ from wheelforge.core.errors import InputError, WorkError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
 from wheelforge.formats.wheel import WheelFile
+from wheelforge.release.publish.provenance import PROVENANCE_SUFFIX, Provenance, read_provenance
 
 MAIN_CHANNEL = "main"
-PROVENANCE_SUFFIX = ".provenance.json"
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Wheel:
     size: int
     metadata: bytes = field(repr=False)
     headers: Message = field(repr=False)
-    provenance: bytes | None = field(repr=False)
+    provenance: Provenance
 
     @property
     def filename(self) -> str:
@@ -81,7 +81,8 @@ def conflict(wheels: Sequence[Wheel], where: str) -> WorkError:
         f"{where} already has {names}, with other bytes.",
         "A published file is never replaced, since lock files and caches pin its hash. Give the "
         "new one a higher version or a build number, which installers prefer (`python -m wheel "
-        "tags --build 2 WHEEL`), or publish it to another --channel.",
+        "tags --build 2 WHEEL`), or publish it to another --channel. `wheelforge yank` withdraws "
+        "the old one.",
     )
 
 
@@ -92,13 +93,21 @@ def load_wheels(
     channel: str | None = None,
     ignore: Collection[str] = (),
     termux: bool = False,
+    require_test: bool = False,
 ) -> list[Wheel]:
     """Each once, dependencies first, so that an installer never meets one without the other."""
     chosen = None if channel is None else checked_channel(channel)
     files = _wheel_files(paths)
     _audit(files, ignore, termux, reporter)
+    wheels = [_describe(file, chosen) for file in files]
+    if require_test:
+        _refuse_untested(wheels)
     unique: dict[object, Wheel] = {}
-    for wheel in (_describe(file, chosen, reporter) for file in files):
+    for wheel in wheels:
+        if fault := wheel.provenance.fault:
+            reporter.warn(f"{wheel.filename}{PROVENANCE_SUFFIX} {fault}, so it is left out")
+        if not wheel.provenance.complete:
+            reporter.warn(f"{wheel.filename} lacks native code; its provenance record says which")
         if (twin := unique.setdefault(identity(wheel.filename), wheel)).sha256 != wheel.sha256:
             raise InputError(
                 f"{twin.path} and {wheel.path} have the same name and different bytes.",
@@ -146,7 +155,7 @@ def _audit(files: list[Path], ignore: Collection[str], termux: bool, reporter: R
             reporter.warn(f"the audit of {report.file.name} warns of {', '.join(codes)}")
 
 
-def _describe(path: Path, channel: str | None, reporter: Reporter) -> Wheel:
+def _describe(path: Path, channel: str | None) -> Wheel:
     sha256 = hash_file(path)
     with WheelFile(path) as opened:
         if opened.metadata is None:
@@ -161,22 +170,18 @@ def _describe(path: Path, channel: str | None, reporter: Reporter) -> Wheel:
             size=opened.size,
             metadata=opened.read(f"{opened.dist_info}/METADATA"),
             headers=opened.metadata,
-            provenance=_provenance(path, sha256, reporter),
+            provenance=read_provenance(path, sha256),
         )
 
 
-def _provenance(wheel: Path, sha256: str, reporter: Reporter) -> bytes | None:
-    path = wheel.with_name(wheel.name + PROVENANCE_SUFFIX)
-    if not path.is_file():
-        return None
-    content = path.read_bytes()
-    try:
-        if json.loads(content)["sha256"] == sha256:
-            return content
-    except (ValueError, KeyError, TypeError):
-        pass
-    reporter.warn(f"{path.name} does not describe this wheel, so it is left out")
-    return None
+def _refuse_untested(wheels: Sequence[Wheel]) -> None:
+    objections = {wheel.path: wheel.provenance.objection(wheel.filename) for wheel in wheels}
+    if untested := [str(path) for path, objection in objections.items() if objection]:
+        raise WorkError(
+            "A passed test is required of every wheel, so nothing was published.",
+            f"This runs them and records the result: wheelforge test {shlex.join(untested)}",
+            findings=list(filter(None, objections.values())),
+        )
 
 
 def _dependencies_first(wheels: Iterable[Wheel]) -> list[Wheel]:
