@@ -25,6 +25,7 @@ from wheelforge.execute.diagnosis import diagnose
 from wheelforge.finish.trim.kinds import installed_path
 from wheelforge.plan.indexes import IndexFile
 from wheelforge.plan.spec import BuildSpec
+from wheelforge.resolve.metadata import remote_archive
 from wheelforge.sources.downloads import fetch_listed
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.index import project_files
@@ -36,9 +37,9 @@ _MODULE = re.compile(r"((?:\w+/)*(?!lib\w*\.so)\w+)(?:\.(?:cpython-[\w-]+|abi3[\
 _LIBRARY = re.compile(r"(?:\w+/)*lib[\w+.-]+\.so[\d.]*")
 # Modules for the project's own tests, and mypyc's helpers, whose names hold a hash.
 _NOT_FOR_USERS = re.compile(r"(?:^|[._])(?:tests?|testing)(?:[._]|$)|\._test|__mypyc$")
-_FOR_ONE_CPU = re.compile(
-    r"(?i)(?:^|[._])(?:avx\w*|s?sse\w*|aesni|p?clmul|fma3?|x86\w*|amd64|neon|sve2?|aarch64|arm64"
-    r"|cuda\w*|rocm)(?:[._]|$)"
+_FOR_SOME_CPUS = re.compile(
+    r"(?i)(?:^|[._])(?:avx\w*|s?sse[\d_]*|aesni|shani|p?clmul|fma3?|x86\w*|amd64|neon|sve2?|pmull"
+    r"|aarch64|arm(?:64|v\d\w*)|cuda\w*|rocm)(?:[._]|$)"
 )
 
 
@@ -58,9 +59,8 @@ def published_parts(spec: BuildSpec, fetcher: Fetcher) -> list[str]:
     ]
     if not ranked:
         return []
-    (other_cpu, *_), _, nearest = min(ranked, key=lambda each: each[:2])
-    parts = native_parts(_members(nearest, fetcher))
-    return [part for part in parts if not (other_cpu and _FOR_ONE_CPU.search(part))]
+    parts = native_parts(_members(min(ranked, key=lambda each: each[:2])[2], fetcher))
+    return [part for part in parts if not _FOR_SOME_CPUS.search(part)]
 
 
 def native_parts(members: Collection[str]) -> list[str]:
@@ -133,6 +133,8 @@ def _distance(tag: Tag, target: Target) -> tuple[bool, ...] | None:
 
 
 def _members(file: IndexFile, fetcher: Fetcher) -> list[str]:
+    if archive := remote_archive(file, fetcher.network):
+        return archive.namelist()
     if (file.size or 0) > _LARGEST_DOWNLOAD:
         raise PrerequisiteError(f"{file.name} is too large to download for a comparison.")
     try:

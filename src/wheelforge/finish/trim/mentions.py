@@ -36,7 +36,9 @@ _JOINS_PATHS = re.compile(r"\s*\)?\s*[,/+]\s*[rf]?")
 _DOTTED = re.compile(r"(\.*\w+(?:\.\w+)*)(?::[\w.]+|(?P<computed>\.(?:\{\w*\}|%s)?))?")
 # f"{__name__}.x", "%s.x" % __name__ and "{}.x".format(__package__) are relative names.
 _OWN_NAME = re.compile(r"^(?:\{[\w.]*\}|%s)(?=\.\w)")
-_FINDS_ITSELF = re.compile(r"__file__|__path__|resources|get_data|getfile")
+_FINDS_ITSELF = ("__file__", "__path__", "resources", "get_data(", "getfile(")
+_IMPORTS_BY_NAME = ("import_module(", "__import__(", "attach(", "Lazy")
+_EXPORTED = re.compile(r"__all__[^\n\[(]{1,60}[\[(]([^\])]*)")
 _LISTS_FOLDER = re.compile(r"""(?:listdir|iterdir|scandir|os\.walk|contents)\(|["'/]\*["']""")
 # A path whose last part is no literal: join(here, name), here / name, f"{here}/{name}".
 _COMPUTES_PATH = re.compile(
@@ -109,11 +111,15 @@ def _text_blocks(path: Path) -> Iterator[str]:
 
 
 def _in_python(code: str, stem: str) -> Iterator[Mention]:
-    if _FINDS_ITSELF.search(code):
+    if any(sign in code for sign in _FINDS_ITSELF):
         if _LISTS_FOLDER.search(code):
             yield Mention("unnamed", "listed")
         elif _COMPUTES_PATH.search(code):
             yield Mention("unnamed", "computed")
+    # In a package's __all__, or in its table of lazy imports, a bare word names a submodule.
+    for exported in _EXPORTED.findall(code) if stem == "__init__" else ():
+        yield from (Mention("import", f".{name}") for name in _NAME.findall(exported))
+    is_lazy = stem == "__init__" and any(sign in code for sign in _IMPORTS_BY_NAME)
     previous, previous_end = "", 0
     for token in _TOKEN.finditer(code):
         group = token.lastgroup
@@ -123,8 +129,7 @@ def _in_python(code: str, stem: str) -> Iterator[Mention]:
                 continue
             if dotted := _DOTTED.fullmatch(_OWN_NAME.sub("", text)):
                 yield Mention("modules" if dotted["computed"] else "module", dotted[1])
-                # In __all__, or in a table of lazy imports, a bare word names a submodule.
-                if stem == "__init__" and text.isidentifier():
+                if is_lazy and text.isidentifier():
                     yield Mention("import", f".{text}")
             yield Mention("path", text)
             # join(here, "a", "b") and here / "a" / "b" spell one path.

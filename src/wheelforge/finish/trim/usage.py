@@ -23,7 +23,19 @@ _COMPUTED = re.compile(r"[*{%]")
 # Code names these to hand them to a compiler or a test runner, which no app does.
 _REMOTE_FOLDERS = {"test", "tests", "include"}  # not even a file's own name leads into these
 _BUILD_FOLDERS = {*_REMOTE_FOLDERS, "src", "lib", "lib64", "pkgconfig", "cmake", "doc", "docs"}
-_NEVER_DATA = (".pyi", "py.typed", ".pyx", ".pxd", ".pxi", ".tp", ".a", ".la", ".pc", ".cmake")
+_NEVER_DATA = (
+    ".pyi",
+    "py.typed",
+    ".pyx",
+    ".pxd",
+    ".pxi",
+    ".tp",
+    ".in",
+    ".a",
+    ".la",
+    ".pc",
+    ".cmake",
+)
 _MOST_STRINGS = 200_000  # of one file
 _MOST_COMPARISONS = 3_000_000
 _BUILD_SCRIPTS = {"setup.py", "setup.cfg", "pyproject.toml"}
@@ -143,15 +155,13 @@ class _Candidates:
         """
         home = posixpath.dirname(user)
         folders = {home, *(packages - self._packages)}
+        closed = _REMOTE_FOLDERS - _spelled(texts, home)
         for parts in filter(None, map(_fixed_parts, texts - {user.partition("/")[0]})):
-            named = _nearest(user, parts, self._outside(set(), self._folders.get(parts[-1])))
-            folders.update(
-                folder
-                for folder in named
-                if lists or not _ends_in_build_folder(folder)
-                if _REMOTE_FOLDERS.isdisjoint(folder.split("/")[:-1]) or folder.startswith(home)
-                if folder not in self._packages or not _ends_in_build_folder(folder)
-            )
+            for folder in _nearest(
+                user, parts, self._outside(closed, self._folders.get(parts[-1]))
+            ):
+                if not _ends_in_build_folder(folder) or (lists and folder not in self._packages):
+                    folders.add(folder)
         for folder in folders:
             for path in self._outside(set(), self._within.get(folder)):
                 between = [it for it in _parents(path) if len(it) > len(folder)]
@@ -169,8 +179,7 @@ class _Candidates:
         patterns = (_SUFFIX_PATTERN.search(text) for text in texts)
         suffixes = tuple({pattern[1] for pattern in patterns if pattern} & self._suffixes)
         # Common words match by chance. Nothing gets into tests/ or src/ without spelling it.
-        near = (text for text in texts if not _ELSEWHERE.search(text))
-        spelled = {part for text in (*near, home) for part in text.split("/")}
+        spelled = _spelled(texts, home)
         closed_to_names, closed = _REMOTE_FOLDERS - spelled, _BUILD_FOLDERS - spelled
         folders = set()
         for parts in filter(None, map(_fixed_parts, texts - {user.partition("/")[0]})):
@@ -209,6 +218,11 @@ def _modules_meant(home: str, mention: Mention) -> list[str]:
     base = "/".join(home.split("/")[: home.count("/") + 2 - level]) if level else ""
     bases = [base] if mention.kind == "import" else [base, *_parents(base)]
     return ["/".join(filter(None, [each, *dotted.split(".")])) for each in bases]
+
+
+def _spelled(texts: set[str], home: str) -> set[str]:
+    near = (text for text in texts if not _ELSEWHERE.search(text))
+    return {part for text in (*near, home) for part in text.split("/")}
 
 
 def _stem(path: str) -> str:
