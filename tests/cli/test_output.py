@@ -14,7 +14,7 @@ def test_a_table_fits_and_loses_no_word(monkeypatch, capsys, name):
     print_table(("wheel", "result", "why"), [[name, "built", PROSE], ["名前", "", "語 " * 40]])
     text = capsys.readouterr().out
     assert max(len(line) + line.count("語") for line in text.splitlines()) <= 80
-    assert {name, "built", *PROSE.split()} <= set(text.split())
+    assert {name, "built", *PROSE.split()} <= set(text.replace(";", "").split())
     assert text.count("語") == 40
 
 

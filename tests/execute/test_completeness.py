@@ -62,6 +62,7 @@ def test_lost_modules_are_named_on_every_repeat_and_offline(wheelforge, tmp_path
 
     first = wheelforge(*build, env={"PIP_FIND_LINKS": links})
     assert "incomplete" in first.out
+    assert "****" not in first.err  # setuptools' banner about the classifier
     assert "pkg._fast: It failed to compile" in first.err
     assert "absent.h: No such file" in first.err
 
@@ -69,6 +70,12 @@ def test_lost_modules_are_named_on_every_repeat_and_offline(wheelforge, tmp_path
     assert again() == ["pkg._fast", "pkg._zip"]
     # Another wheel of the same compile, with no index to compare it with.
     assert again("--offline", "--trim", "none") == ["pkg._fast"]
+
+    write_files(tmp_path / "recipes/optional", {"smoke.py": "import pkg._fast"})
+    with (tmp_path / "recipes/optional/recipe.toml").open("a") as file:
+        file.write('test.script = "smoke.py"')
+    failure = wheelforge(*build[:-1], status=1).err.partition("\nerror: ")[2]
+    assert "absent.h" in failure
 
 
 def test_only_what_users_load_counts_as_a_native_part():

@@ -9,6 +9,7 @@ import io
 import os
 import signal
 import sys
+import warnings
 from typing import NoReturn
 
 import click
@@ -84,6 +85,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):  # Windows has no SIGHUP
         if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    if not sys.warnoptions:  # a build backend's warnings are raised again here, banners and all
+        warnings.simplefilter("ignore", UserWarning)
     if isinstance(sys.stdout, io.TextIOWrapper):  # as stderr does, for a locale without UTF-8
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -16,7 +16,7 @@ from wheelforge.execute.deliver import deliver, record_verified
 from wheelforge.execute.pins import held_to_pins, installing_only_pins
 from wheelforge.execute.prerequisites import prepare_to_compile, provisioner_for
 from wheelforge.execute.scheduler import schedule
-from wheelforge.execute.shortfall import shortfall_of
+from wheelforge.execute.shortfall import as_likely_cause, shortfall_of
 from wheelforge.execute.verify import untested_error, verify
 from wheelforge.plan.plan import Plan
 from wheelforge.plan.settings import BuildSettings
@@ -141,7 +141,10 @@ class _Pipeline:
         verdict = Verdict("not run", reason="--no-test was given")
         if settings.test:
             tree = self.plan.trees.get(spec.target, ())
-            verdict = verify(spec, stored, companions, self.digests, provisioner, settings, tree)
+            with as_likely_cause(shortfall):
+                verdict = verify(
+                    spec, stored, companions, self.digests, provisioner, settings, tree
+                )
         wheel = deliver(spec, finished, compiled, verdict, shortfall, settings.out)
         if verdict.status == "passed":
             record_verified(spec, wheel, verdict, store)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wheelforge import __version__
-from wheelforge.runners.smoke import Verdict
 from wheelforge.system.atomic import write_text
+
+if TYPE_CHECKING:  # `publish` reads records, and runs nothing
+    from wheelforge.runners.smoke import Verdict
 
 PROVENANCE_SUFFIX = ".provenance.json"
 

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import datetime
 import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from wheelforge.buildenv.provision import Provisioner
-from wheelforge.core.errors import WheelforgeError
+from wheelforge.core.errors import WheelforgeError, WorkError
 from wheelforge.core.findings import Finding
 from wheelforge.core.hashing import hash_value
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.store.store import Facts
+
+_MOST_SHOWN = 5
 
 
 def shortfall_of(spec: BuildSpec, compiled: Facts, provisioner: Provisioner) -> tuple[Finding, ...]:
@@ -34,4 +38,18 @@ def shortfall_of(spec: BuildSpec, compiled: Facts, provisioner: Provisioner) -> 
                 it.as_json() for it in missing_parts(spec, wheel.namelist(), published, errors)
             ]
         entry = store.ensure("lookups", key, lambda _: {"label": spec.label, "findings": found})
-    return tuple(Finding(**finding) for finding in entry.facts["findings"])
+    findings = tuple(Finding(**finding) for finding in entry.facts["findings"])
+    if lost := [finding for finding in findings if finding.severity != "note"]:
+        others = f" and {len(lost) - 1} more" if lost[1:] else ""
+        provisioner.reporter.warn(f"the wheel lacks {lost[0].path}{others}. {lost[0].message}")
+    return findings
+
+
+@contextmanager
+def as_likely_cause(shortfall: Sequence[Finding]) -> Iterator[None]:
+    """A test that fails on an incomplete wheel most likely fails for what the wheel lacks."""
+    try:
+        yield
+    except WorkError as error:
+        error.findings += tuple(it for it in shortfall if it.severity != "note")[:_MOST_SHOWN]
+        raise

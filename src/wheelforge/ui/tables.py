@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import shutil
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import click
 from rich.cells import cell_len
@@ -13,23 +13,27 @@ from rich.cells import cell_len
 from wheelforge.ui.console import printable
 
 _GAP = "  "
-_NARROWEST_PROSE = 24
+_INDENT = "    "
+_NARROWEST_PROSE = 20
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Cells wrap only at spaces and are never cut, so that a path or a name can be copied."""
+    """Cells wrap only at spaces and are never cut, so that a path or a name can be copied.
+
+    The last columns, if there is no room for them, go under each row with their headers.
+    """
     cells = [list(headers), *([printable(cell) for cell in row] for row in rows)]
+    columns = list(zip(*cells, strict=True))
     room = shutil.get_terminal_size(fallback=(0, 0)).columns
-    widths = _widths(list(zip(*cells, strict=True)), room)
-    if widths is None:
-        click.echo("\n".join(_as_paragraphs(cells[0], cells[1:], room)))
-        return
+    layouts = (_widths(columns[:count], room) for count in range(len(columns), 0, -1))
+    widths = next(filter(None, layouts), [room])
     for number, row in enumerate(cells):
         for line in itertools.zip_longest(*map(_wrapped, row, widths), fillvalue=""):
-            padded = (
-                c + " " * (width - cell_len(c)) for c, width in zip(line, widths, strict=True)
-            )
+            padded = (c + " " * (size - cell_len(c)) for c, size in zip(line, widths, strict=True))
             click.secho(_GAP.join(padded).rstrip(), bold=None if number else True)
+        beneath = list(zip(headers, row, strict=True))[len(widths) :] if number else []
+        if rest := "; ".join(f"{header}: {cell}" for header, cell in beneath if cell):
+            click.echo("\n".join(_INDENT + part for part in _wrapped(rest, room - len(_INDENT))))
 
 
 def print_line(text: str) -> None:
@@ -49,16 +53,6 @@ def _widths(columns: Sequence[Sequence[str]], room: int) -> list[int] | None:
             return None
         widths[max(loose, key=widths.__getitem__)] -= 1
     return widths
-
-
-def _as_paragraphs(headers: list[str], rows: list[list[str]], room: int) -> Iterator[str]:
-    """Each row under its first cell, for a table whose columns cannot stand side by side."""
-    indent = max(map(len, headers[1:]), default=0) + 2 * len(_GAP)
-    for first, *others in rows:
-        yield from _wrapped(first, room)
-        for header, cell in zip(headers[1:], others, strict=True):
-            for number, line in enumerate(_wrapped(cell, room - indent) if cell else ()):
-                yield f"{_GAP}{'' if number else header}".ljust(indent) + line
 
 
 def _wrapped(cell: str, width: int) -> list[str]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelforge.core.findings import Finding
+from wheelforge.execute.provenance import PROVENANCE_SUFFIX, record_path
 
-PROVENANCE_SUFFIX = ".provenance.json"
 SCHEMA = 1
 
 
@@ -35,7 +35,7 @@ class Provenance:
 
 
 def read_provenance(wheel: Path, sha256: str) -> Provenance:
-    path = wheel.with_name(wheel.name + PROVENANCE_SUFFIX)
+    path = record_path(wheel)
     if not path.is_file():
         return Provenance()
     content = path.read_bytes()

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Reporter
+from wheelforge.execute.provenance import PROVENANCE_SUFFIX
 from wheelforge.release.publish.pages import IndexPage, channel_root, pages_showing, serial_of
-from wheelforge.release.publish.provenance import PROVENANCE_SUFFIX
 from wheelforge.release.publish.record import RECORD, IndexRecord, Listed, file_path, parse_version
 from wheelforge.release.publish.wheels import Result, Wheel, conflict, identity
 from wheelforge.release.publish.yanks import Yank, with_yanks

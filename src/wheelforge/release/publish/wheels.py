@@ -18,8 +18,9 @@ from wheelforge.audit import audit_wheels
 from wheelforge.core.errors import InputError, WorkError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file
+from wheelforge.execute.provenance import PROVENANCE_SUFFIX
 from wheelforge.formats.wheel import WheelFile
-from wheelforge.release.publish.provenance import PROVENANCE_SUFFIX, Provenance, read_provenance
+from wheelforge.release.publish.provenance import Provenance, read_provenance
 
 MAIN_CHANNEL = "main"
 
