@@ -140,6 +140,12 @@ def test_a_module_that_flet_took_for_a_library(tmp_path):
     )
 
 
+def test_a_jni_library_is_known_by_its_java_package(tmp_path):
+    source = "void Java_org_vendor_vision_Scanner_scan(void) {}"
+    app = make_app(tmp_path, {LIB: library(source=source, link=SMALL_PAGES)})
+    assert found(app) == {("error", "page-alignment", "org.vendor.vision")}
+
+
 def test_a_name_that_android_does_not_unpack(tmp_path):
     versioned = library(soname="libz9.so.1")
     files = {LIB: library(needs=[versioned]), "lib/arm64-v8a/libz9.so.1": versioned}
@@ -212,7 +218,7 @@ def test_a_library_that_is_not_extracted_must_be_stored(tmp_path):
     assert audit_wheel(make_app(tmp_path, files, stored_at=0)).ok
 
 
-@pytest.mark.parametrize(("alignment", "ok"), [(1, False), (2, True)])
+@pytest.mark.parametrize(("alignment", "ok"), [(1, False), (2, True), (0, True)])
 def test_an_app_bundle_says_how_its_apks_will_be_aligned(alignment, ok, tmp_path):
     files = {
         "base/manifest/AndroidManifest.xml": compiled_manifest(manifest(28), "--proto-format"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import posixpath
+import re
 import sys
 from contextlib import suppress
 from functools import cached_property
@@ -15,6 +16,7 @@ from wheelforge.audit.contents import APP_DATA, APP_LIBRARIES, LIBRARY_NAME, STD
 from wheelforge.audit.loader import is_part_of_python
 
 PYTHON = "python"  # the owner of the interpreter and its standard library
+_JNI_NAME = re.compile(r"Java_([a-z][a-z0-9_]{1,200}?)_[A-Z]")
 
 
 class Owners:
@@ -32,7 +34,7 @@ class Owners:
         if location.startswith(f"{APP_LIBRARIES}/") and not (inside := self._moved.get(path, "")):
             if is_part_of_python(name):
                 return PYTHON
-            return self._recorded.get(f"/{name}") or contents.name
+            return self._recorded.get(f"/{name}") or self._by_java.get(path) or contents.name
         if not inside:
             return (
                 contents.name
@@ -54,6 +56,15 @@ class Owners:
             parts = binary.name.removeprefix("lib").removesuffix(".so").split("-")
             if binary.name.startswith("lib") and f"PyInit_{parts[-1]}" in binary.init_functions:
                 found[binary.path] = "/".join(parts)
+        return found
+
+    @cached_property
+    def _by_java(self) -> dict[str, str]:
+        """An app keeps no note of where a library came from, but JNI names hold a Java package."""
+        found = {}
+        for binary in self._contents.binaries if self._contents.kind == "app" else ():
+            if match := next(filter(None, map(_JNI_NAME.match, binary.elf.dynamic.exports)), None):
+                found[binary.path] = match[1].replace("_", ".")
         return found
 
     @cached_property

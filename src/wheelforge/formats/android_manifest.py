@@ -57,7 +57,8 @@ def read_manifest(data: bytes, *, protobuf: bool = False) -> AndroidManifest:
 def library_alignment(bundle_config: bytes) -> int | None:
     """From BundleConfig.pb, how the APKs made of an app bundle will align stored libraries.
 
-    None if they will be compressed, or if the file leaves that to bundletool.
+    None if they will be compressed, or if the file leaves that to bundletool, whose
+    present default is 16 KB.
     """
     try:
         optimizations = _fields(_fields(bundle_config).get(2, [b""])[0])
@@ -66,7 +67,7 @@ def library_alignment(bundle_config: bytes) -> int | None:
         raise ManifestError(str(error)[:200]) from error
     if uncompress.get(1) != [1]:
         return None
-    return _PAGE_ALIGNMENTS.get(uncompress.get(2, [1])[0])
+    return _PAGE_ALIGNMENTS.get(uncompress.get(2, [0])[0])
 
 
 def _from_text(data: bytes) -> _Elements:
