@@ -3,7 +3,7 @@
     python benchmarks/audit_speed.py [WHEEL] [--rounds N]
 
 Without a wheel it downloads SciPy's for manylinux aarch64. It exits with 1 unless the audit takes
-at most an eighth of auditwheel's time, and under 300 MB.
+at most a tenth of auditwheel's time, and under 300 MB.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-WANTED_RATIO, MEMORY_LIMIT = 8, 300e6
+WANTED_RATIO, MEMORY_LIMIT = 10, 300e6
 
 
 def measure(command):

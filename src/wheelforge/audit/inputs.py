@@ -145,7 +145,9 @@ def _as_tree(tree: Inventory, folder: Path, options: AuditOptions) -> Subject:
     has_code = any(name.endswith((".py", ".pyc", ".dist-info/WHEEL")) for name in tree.sizes)
     if not (has_code or tree.binaries or tree.malformed or tree.impostors or tree.links):
         if any(name.endswith((".whl", *_APPS)) for name in tree.sizes):
-            raise InputError(f"{tree.path} holds only other archives.", "Unzip it, and audit those.")
+            raise InputError(
+                f"{tree.path} holds only other archives.", "Unzip it, and audit those."
+            )
         raise InputError(f"{tree.path} holds no wheels and no installed packages.", _WHAT_TO_PASS)
     abi, api = _bundle_target(folder / _BUNDLE_RECORD)
     platform, api = options.platform or (platform_for(abi) if abi else None), options.api or api

@@ -28,17 +28,14 @@ _ARCHIVES = (
     # python-for-android
     (_PYBUNDLE, SITE),
 )
-_PLACES = tuple(
-    (re.compile(pattern), folder)
-    for pattern, folder in (
-        (r"(?:.*?/)??(?:site-packages(?:\.zip!)?|__pypackages__)/", SITE),
-        (rf"{_PYBUNDLE}!/_python_bundle[\w-]*/", STDLIB),
-        *((f"(?:{archive})!/", folder) for archive, folder in _ARCHIVES),
-        (rf"assets/chaquopy/bootstrap-native/(?:{_ABI})/", STDLIB),
-        (rf"(?:{_NATIVE}|(?:[^!]*/)?jniLibs/(?:{_ABI}))/(?=[^/]+$)", APP_LIBRARIES),
-        (rf"prefab/modules/[^/]+/libs/android\.(?:{_ABI})/(?=[^/]+\.so$)", APP_LIBRARIES),
-        (r"(?:.*/)?lib/python3\.\d+t?/", STDLIB),
-    )
+_PLACES = (
+    (r"(?:.*?/)??(?:site-packages(?:\.zip!)?|__pypackages__)/", SITE),
+    (rf"{_PYBUNDLE}!/_python_bundle[\w-]*/", STDLIB),
+    *((f"(?:{archive})!/", folder) for archive, folder in _ARCHIVES),
+    (rf"assets/chaquopy/bootstrap-native/(?:{_ABI})/", STDLIB),
+    (rf"(?:{_NATIVE}|(?:[^!]*/)?jniLibs/(?:{_ABI}))/(?=[^/]+$)", APP_LIBRARIES),
+    (rf"prefab/modules/[^/]+/libs/android\.(?:{_ABI})/(?=[^/]+\.so$)", APP_LIBRARIES),
+    (r"(?:.*/)?lib/python3\.\d+t?/", STDLIB),
 )
 
 
@@ -58,7 +55,7 @@ class Place(NamedTuple):
 def place_of(path: str) -> Place:
     """`path` is from the root of an APK, with `!/` after each archive on the way."""
     for pattern, folder in _PLACES:
-        if match := pattern.match(path):
+        if match := re.match(pattern, path):
             return Place(normalise(f"{folder}/{path[match.end() :]}"), _abi_in(match[0]))
     return Place(f"{APP_DATA}/{path}", _abi_in(path))
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-from xml.etree import ElementTree
 
 MAX_MANIFEST = 2_000_000
 
@@ -42,7 +41,7 @@ def read_manifest(data: bytes, *, protobuf: bool = False) -> AndroidManifest:
     binary = data.startswith(b"\x03\x00")
     try:
         found = _from_protobuf(data) if protobuf else (_from_binary if binary else _from_text)(data)
-    except (ValueError, LookupError, AttributeError, struct.error, ElementTree.ParseError) as error:
+    except (ValueError, LookupError, AttributeError, struct.error, SyntaxError) as error:
         raise ManifestError(str(error)[:200]) from error
     if "manifest" not in found:
         raise ManifestError("it has no <manifest> element")
@@ -71,6 +70,8 @@ def library_alignment(bundle_config: bytes) -> int | None:
 
 
 def _from_text(data: bytes) -> _Elements:
+    from xml.etree import ElementTree
+
     root = ElementTree.fromstring(data)
     return {
         element.tag: {name.removeprefix(_ANDROID): value for name, value in element.items()}

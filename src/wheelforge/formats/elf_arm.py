@@ -62,9 +62,9 @@ def count_unguarded_atomics(stream: BinaryIO, elf: ElfFile) -> int:
     """Count ARMv8.1 atomic instructions that no run-time test of the CPU precedes."""
     found = examined = 0
     for block in _code(stream, elf):
-        top = block[3::4]
+        top = bytearray(block[3::4])  # which translates faster than bytes
         marks = int.from_bytes(top.translate(_TOP), "little")
-        marks &= int.from_bytes(block[2::4].translate(_SECOND), "little")
+        marks &= int.from_bytes(bytearray(block[2::4]).translate(_SECOND), "little")
         if not marks:
             continue
         candidates = marks.to_bytes(len(top), "little").translate(_ANY_MARK)
@@ -100,7 +100,7 @@ def _is_atomic(block: bytes, index: int) -> bool:
     return low & 0x0C == 0 and low < 0x90
 
 
-def _is_unguarded_code(block: bytes, top: bytes, index: int) -> bool:
+def _is_unguarded_code(block: bytes, top: bytearray, index: int) -> bool:
     # Compilers' outline atomics test w16 just before; Go's runtime uses tbz.
     if index == 0 or top[index - 1] == 0x36:
         return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections.abc import Iterable
 
 from wheelforge.formats.elf_image import Image
 from wheelforge.formats.elf_model import (
@@ -65,17 +66,21 @@ class _Strings:
         self._text = image.read(offset, tags.get(DT.STRSZ, 0), "strings").decode("latin-1")
         self.used = 0  # names may overlap, so their total is not bounded by the table's size
 
-    def name(self, index: int) -> str:
-        end = self._text.find("\0", index) if index < len(self._text) else -1
-        if end < 0:
-            raise ElfError("string-index", "a name lies outside its string table")
-        self.used += end - index
-        if self.used > _MAX_NAME_BYTES:
-            raise ElfError("limit", f"its names add up to over {_MAX_NAME_BYTES // 10**6} MB")
-        return self._text[index:end]
+    def names(self, indexes: Iterable[int]) -> list[str]:
+        text, size, used, found = self._text, len(self._text), self.used, []
+        for index in indexes:
+            end = text.find("\0", index) if index < size else -1
+            if end < 0:
+                raise ElfError("string-index", "a name lies outside its string table")
+            used += end - index
+            if used > _MAX_NAME_BYTES:
+                raise ElfError("limit", f"its names add up to over {_MAX_NAME_BYTES // 10**6} MB")
+            found.append(text[index:end])
+        self.used = used
+        return found
 
     def path(self, index: int) -> str:
-        name = self.name(index)
+        (name,) = self.names([index])
         if len(name) > _MAX_PATH:
             raise ElfError("limit", f"it names a path of over {_MAX_PATH:,} bytes")
         return name.encode("latin-1").decode(errors="backslashreplace")
@@ -183,10 +188,11 @@ def _read_symbols(
         version = versions[number] if number > 1 else None
         return (Definition(info >> 4, info & 15 == STT_TLS, version, index != number),)
 
-    names, imports, local, exports = [], [], set(), dynamic.exports
-    for number, (name_at, info, section) in enumerate(image.rows(layout, table, count, "symbols")):
-        name = strings.name(name_at) if number else ""
-        names.append(name)
+    rows = list(image.rows(layout, table, count, "symbols"))
+    names = ["", *strings.names([row[0] for row in rows[1:]])]
+    imports, local, exports = [], set(), dynamic.exports
+    for number, (_, info, section) in enumerate(rows):
+        name = names[number]
         if info >> 4 == STB_LOCAL:
             local.add(name)
         elif not section:

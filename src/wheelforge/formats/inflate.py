@@ -1,43 +1,58 @@
-"""Inflates zip members with zlib-ng: with zlib, that is half of an audit's time."""
+"""Inflates zip members with ISA-L: with zlib, that is half of an audit's time."""
 
 from __future__ import annotations
 
-import copy
+import struct
 import zipfile
 from collections.abc import Iterator
 from typing import IO
 
-from zlib_ng import zlib_ng
+from isal import isal_zlib
+
+_HEADER = struct.Struct("<4s22xHH")
+_INPUT = 1 << 16
+_UTF8_NAME = 0x800
 
 
-def member_chunks(archive: zipfile.ZipFile, name: str, size: int) -> Iterator[bytes]:
+def data_offset(stream: IO[bytes], entry: zipfile.ZipInfo) -> int:
+    """Where a member's bytes start. Its own header says, since that may be padded."""
+    stream.seek(entry.header_offset)
+    magic, name_size, padding = _HEADER.unpack(stream.read(_HEADER.size))
+    name = entry.orig_filename.encode("utf-8" if entry.flag_bits & _UTF8_NAME else "cp437")
+    if magic != b"PK\x03\x04" or stream.read(name_size) != name:
+        raise ValueError("its header does not match the archive's directory")
+    return entry.header_offset + _HEADER.size + int(name_size + padding)
+
+
+def member_chunks(stream: IO[bytes], entry: zipfile.ZipInfo, size: int) -> Iterator[bytes]:
     """Stream a stored or deflated member, checking its length and CRC."""
-    entry = archive.getinfo(name)
-    # Told that it is stored, zipfile still checks the member's header, and gives the raw bytes.
-    raw = copy.copy(entry)
-    raw.compress_type, raw.file_size = zipfile.ZIP_STORED, entry.compress_size
-    del raw.CRC
+    stored = entry.compress_type == zipfile.ZIP_STORED
+    raw = _read(stream, data_offset(stream, entry), entry.compress_size, size if stored else _INPUT)
     left, crc = entry.file_size, 0
-    with archive.open(raw) as stream:
-        stored = entry.compress_type == zipfile.ZIP_STORED
-        for chunk in iter(lambda: stream.read(size), b"") if stored else _inflate(stream, size):
-            left, crc = left - len(chunk), zlib_ng.crc32(chunk, crc)
-            if left < 0:
-                raise ValueError("it is longer than the archive says")
-            yield chunk
+    for chunk in raw if stored else _inflate(raw, size):
+        left, crc = left - len(chunk), isal_zlib.crc32(chunk, crc)
+        if left < 0:
+            raise ValueError("it is longer than the archive says")
+        yield chunk
     if left:
         raise EOFError("it is shorter than the archive says")
     if crc != entry.CRC:
         raise ValueError("its CRC is wrong")
 
 
-def _inflate(stream: IO[bytes], size: int) -> Iterator[bytes]:
-    inflater = zlib_ng.decompressobj(-15)
+def _read(stream: IO[bytes], start: int, length: int, size: int) -> Iterator[bytes]:
+    for offset in range(0, length, size):
+        stream.seek(start + offset)  # another member may have been read meanwhile
+        yield stream.read(min(size, length - offset))
+
+
+def _inflate(raw: Iterator[bytes], size: int) -> Iterator[bytes]:
+    inflater = isal_zlib.decompressobj(-15)
     while not inflater.eof:
-        data = inflater.unconsumed_tail or stream.read(size)
+        data = inflater.unconsumed_tail or next(raw, b"")
         try:
             chunk = inflater.decompress(data, size)
-        except zlib_ng.error as error:  # type: ignore[misc]  # its stub types it as an instance
+        except isal_zlib.error as error:
             raise ValueError(str(error)) from error
         if chunk:
             yield chunk

@@ -16,7 +16,7 @@ from typing import IO, Self
 
 from wheelforge.core.errors import InputError
 from wheelforge.core.sizes import format_size
-from wheelforge.formats.inflate import member_chunks
+from wheelforge.formats.inflate import data_offset, member_chunks
 
 MAX_MEMBERS = 100_000
 MAX_UNZIPPED = 4_000_000_000
@@ -95,7 +95,7 @@ class ZipArchive:
     def chunks(self, name: str, size: int = _CHUNK) -> Iterator[bytes]:
         """Stream a member. Its CRC is checked when the last chunk is read."""
         with self._reading(name):
-            yield from member_chunks(self._zip, name, size)
+            yield from member_chunks(self._stream, self._zip.getinfo(name), size)
 
     def head(self, name: str, size: int = 64) -> bytes:
         with self._reading(name), self._zip.open(name) as stream:
@@ -112,10 +112,7 @@ class ZipArchive:
         if entry.compress_type != zipfile.ZIP_STORED:
             return None
         with self._reading(name):
-            # Alignment is padding in the member's own header, which the directory does not show.
-            self._stream.seek(entry.header_offset + _LOCAL_HEADER - 4)
-            lengths: tuple[int, int] = struct.unpack("<HH", self._stream.read(4))
-        return entry.header_offset + _LOCAL_HEADER + sum(lengths)
+            return data_offset(self._stream, entry)
 
     def _fault(self, kind: str, problem: str) -> BadZipError:
         return BadZipError(kind, f"{self.label} {problem}.")
