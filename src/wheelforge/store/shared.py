@@ -17,7 +17,7 @@ from typing import Any, Literal
 
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_file, hash_value
-from wheelforge.system.remote import Remote, RemoteError
+from wheelforge.system.storage import Remote, RemoteError
 from wheelforge.system.tar import tarfile
 from wheelforge.system.workers import raise_if_stopping
 

@@ -16,7 +16,7 @@ from botocore import exceptions
 from botocore.config import Config
 
 from wheelforge.system import http, retries
-from wheelforge.system.remote import BINARY, Change, RemoteError
+from wheelforge.system.storage import BINARY, Change, RemoteError
 from wheelforge.system.workers import raise_if_stopping
 
 _RACES = 100

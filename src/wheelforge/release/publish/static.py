@@ -13,7 +13,7 @@ from wheelforge.release.publish.pages import IndexPage, channel_root, pages_show
 from wheelforge.release.publish.record import RECORD, IndexRecord, Listed, file_path, parse_version
 from wheelforge.release.publish.wheels import Result, Wheel, conflict, identity
 from wheelforge.release.publish.yanks import Yank, with_yanks
-from wheelforge.system.remote import Remote
+from wheelforge.system.storage import Remote
 
 _LONGEST_SUMMARY = 200
 
