@@ -120,6 +120,14 @@ def test_build_machine_folders_are_dropped_and_noted(rendered):
     assert noted == ["-I/usr/include", "-isystem/usr/include", "-L/usr/lib", "--sysroot=/"]
 
 
+def test_the_build_pythons_headers_become_the_targets(rendered, tmp_path):
+    toolchain = rendered()
+    (own := tmp_path / "conda/include/python3.13").mkdir(parents=True)
+    passed = toolchain.passed("-c", "-isystem", str(own), "a.c")
+    assert passed[passed.index("-c") + 1] == f"-I{toolchain.work.python}/include/python3.13"
+    assert not toolchain.work.leaks.exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "env"),
     [

@@ -29,6 +29,21 @@ def rust_project(folder, backend):
                 [dependencies]
                 pyo3-ffi = { version = "0.27", features = ["extension-module"] }
             """,
+            # What bindgen and the cc crate would do, without the minute that they take to compile.
+            "build.rs": """
+                fn main() {
+                    let script = r#"set -e; cd "$OUT_DIR"; ls "$LIBCLANG_PATH"/libclang.so*
+                        eval "flags=\\$BINDGEN_EXTRA_CLANG_ARGS_$(echo $TARGET | tr - _)"
+                        echo '#include <sys/stat.h>' >size.c
+                        echo '_Static_assert(sizeof(struct stat) == 128, "");' >>size.c
+                        eval "\\$CLANG_PATH $flags -fsyntax-only size.c"
+                        [ $CARGO_CFG_TARGET_OS = linux ] ||
+                            $CC --target=$TARGET -dM -E size.c | grep 'MIN_SDK_VERSION__ 24'
+                        echo 'int main(void) { return 0; }' | $HOST_CC -xc - -o native; ./native"#;
+                    let status = std::process::Command::new("sh").args(["-c", script]).status();
+                    assert!(status.unwrap().success());
+                }
+            """,
             # The bare bindings, which compile in seconds. The import itself checks the answer.
             "src/lib.rs": """
                 use pyo3_ffi::*;
