@@ -260,7 +260,7 @@ def test_a_bundle_as_folder_and_zip(tmp_path):
         {
             **{f"site-packages/{path}": data for path, data in site.items()},
             "site-packages.zip": zipped(site),
-            "bundle.json": json.dumps({"abi": "arm64-v8a", "api": 24}),
+            "bundle.json": json.dumps({"abi": "arm64-v8a", "python": "3.13", "api": 24}),
         },
     )
     for path in (tmp_path, folder, folder / "site-packages.zip"):

@@ -84,6 +84,21 @@ def test_optional_and_foreign_loads_raise_no_alarm(modules, tmp_path):
     assert severities(tmp_path, modules) == []
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "a0 = 'libx.so'\n" + "".join(f"a{n + 1} = a{n} + a{n}\n" for n in range(2000)),
+        "a0 = (sys.platform,)\n" + "".join(f"a{n + 1} = (a{n}, a{n})\n" for n in range(2000)),
+        "a2000 = " + "+".join(["'.so'"] * 50_000),
+        "a2000 = " + "(" * 500 + ")" * 500,
+    ],
+    ids=["doubling-text", "doubling-tuples", "long", "deep"],
+)
+def test_crafted_source_gets_a_verdict(source, tmp_path):
+    code = f"{source}\nif a2000 != a1999:\n ctypes.CDLL(a2000 or 'libx.so')"
+    assert "error" not in severities(tmp_path, code)
+
+
 def test_what_provides_a_library(tmp_path):
     code = f"ctypes.CDLL({FIND})"
     files = {"zbar/libzbar.so": ARM64.stub("libzbar.so")}

@@ -105,6 +105,7 @@ class Inventory:
     locations: dict[str, str] = field(default_factory=dict)  # of files that a packager placed
     library_folders: tuple[str, ...] = ()  # searched for every file, with no RUNPATH
     links: dict[str, str | None] = field(default_factory=dict)  # to a member, or out of the folder
+    neighbours: Inventory | None = None  # what lies beside a bare library, and that it needs
     dist_infos: list[str] = field(default_factory=list)
     wheel: Message | None = None
     metadata: Message | None = None
@@ -130,6 +131,19 @@ class Inventory:
         """A file's path below site-packages, or nothing if it is elsewhere."""
         _, found, inside = self.locate(path).rpartition("/site-packages/")
         return inside if found else ""
+
+    @cached_property
+    def library_names(self) -> frozenset[str]:
+        """Every name that one of its libraries goes by. Ask only once it has been read."""
+        names = (posixpath.basename(path) for path in (*self.sizes, *self.links) if ".so" in path)
+        sonames = (binary.elf.soname for binary in self.binaries if binary.elf.soname)
+        return frozenset((*filter(LIBRARY_NAME.search, names), *sonames))
+
+    @cached_property
+    def top_names(self) -> frozenset[str]:
+        """What `import` finds in it. A file such as distutils-precedence.pth counts as a module."""
+        paths = map(self.import_path, self.sizes)
+        return frozenset(re.split(r"-.*\.pth$|[./]", path, maxsplit=1)[0] for path in paths)
 
     @cached_property
     def libpythons(self) -> list[str]:

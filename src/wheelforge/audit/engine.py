@@ -14,20 +14,21 @@ from wheelforge.audit.checks import (
     cpu,
     files,
     glibc,
+    imports,
     installers,
     libraries,
+    loading,
     metadata,
     packing,
     pages,
     python,
     relocations,
-    run_time,
     structure,
     symbols,
     tls,
 )
 from wheelforge.audit.contents import Inventory, NativeFile, TooLargeError
-from wheelforge.audit.inputs import Subject, read_input, read_neighbours, refusal
+from wheelforge.audit.inputs import Subject, read_input, refusal
 from wheelforge.audit.loader import Loader
 from wheelforge.audit.options import AuditOptions
 from wheelforge.audit.owners import Owners
@@ -35,6 +36,7 @@ from wheelforge.audit.platforms import Platform
 from wheelforge.audit.report import Report
 from wheelforge.audit.review import Findings, Review
 from wheelforge.audit.scope import installed_together, platforms_of, target_of_pure
+from wheelforge.audit.source.review import SourceReview
 from wheelforge.core.errors import InputError
 from wheelforge.core.targets import LOWEST_API
 
@@ -77,8 +79,8 @@ def _judge(subject: Subject, others: list[Inventory], options: AuditOptions) -> 
     elif whole.is_wheel:
         metadata.check(whole, findings)
         installers.check(whole, findings)
-    elif whole.kind == "library":
-        others = [read_neighbours(whole), *others]
+    elif whole.neighbours:
+        others = [whole.neighbours, *others]
     reviews = [r for part in _parts(subject) for r in _review(part, others, findings, options)]
     native = [review for review in reviews if review.binaries]
     api = max((r.floor for r in native if r.platform.android), default=None)
@@ -119,12 +121,25 @@ def _review(
         ]
         if review.binaries:
             _apply_rules(review)
-        run_time.check(contents, platform, review.companions, findings, options)
+        _check_source(
+            SourceReview(contents, platform, review.companions, findings, options), options
+        )
         reviews.append(review)
     if not platforms and all(tag.platform == "any" for tag in contents.tags):
         target = options.platform or target_of_pure(others)
-        run_time.check(contents, target, companions(target), findings, options)
+        _check_source(
+            SourceReview(contents, target, companions(target), findings, options), options
+        )
     return reviews
+
+
+def _check_source(review: SourceReview, options: AuditOptions) -> None:
+    loading.check(review)
+    on_linux = review.platform and not review.platform.android
+    # A Linux wheel alone says nothing of its Python, and reading every import takes time.
+    if options.python or not (on_linux and review.contents.is_wheel):
+        imports.check(review)
+    review.note_unread()
 
 
 def _apply_rules(review: Review) -> None:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.tags import Tag
+
 from wheelforge.audit.apps import BUNDLE_MANIFEST, MANIFEST, App, app_in_tree, read_app
 from wheelforge.audit.contents import (
     APP_LIBRARIES,
@@ -23,6 +25,7 @@ from wheelforge.audit.reading import read_folder, read_wheel, read_zipped_tree, 
 from wheelforge.audit.report import Report
 from wheelforge.audit.review import Findings
 from wheelforge.core.errors import InputError
+from wheelforge.core.targets import DEFAULT_API, Target, make_target
 from wheelforge.formats.elf import is_elf
 from wheelforge.formats.zip import MAX_READ, BadZipError, ZipArchive, open_file
 
@@ -96,12 +99,13 @@ def _read_library(path: Path, options: AuditOptions) -> Inventory:
             raise InputError(f"{path.name} is for {machine}, which is not checked.", _WHAT_TO_PASS)
         level = (options.api,) if options.api and platform.android else None
         library.platform = replace(platform, level=level)
+        library.neighbours = _read_neighbours(library)
     elif not library.malformed:
         library.impostors.setdefault(path.name, b"")
     return library
 
 
-def read_neighbours(library: Inventory) -> Inventory:
+def _read_neighbours(library: Inventory) -> Inventory:
     """The files that a bare library needs, where they lie beside it or on its search path."""
     found = Inventory(library.path, "library", platform=library.platform)
     seen, queue = {library.path.name}, [(library.path.parent, b) for b in library.binaries]
@@ -149,8 +153,10 @@ def _as_tree(tree: Inventory, folder: Path, options: AuditOptions) -> Subject:
                 f"{tree.path} holds only other archives.", "Unzip it, and audit those."
             )
         raise InputError(f"{tree.path} holds no wheels and no installed packages.", _WHAT_TO_PASS)
-    abi, api = _bundle_target(folder / _BUNDLE_RECORD)
-    platform, api = options.platform or (platform_for(abi) if abi else None), options.api or api
+    platform, api = options.platform, options.api
+    if target := _bundle_target(folder / _BUNDLE_RECORD):
+        platform, api = platform or platform_for(target.abi.name), api or target.api
+        tree.tags |= {Tag(target.python_tag, target.python_tag, "any")}
     tagged = promised(tree.tags, strictest=False)
     levels = [each.level[0] for each in tagged if each.android and each.level]
     if app := app_in_tree(tree, api or max(levels, default=None)):
@@ -166,13 +172,11 @@ def _as_tree(tree: Inventory, folder: Path, options: AuditOptions) -> Subject:
     return tree
 
 
-def _bundle_target(record: Path) -> tuple[str | None, int | None]:
-    """The ABI and API level that `wheelforge bundle` noted, if this is its folder."""
+def _bundle_target(record: Path) -> Target | None:
+    """The target that `wheelforge bundle` noted, if this is its folder."""
     try:
         with open_file(record) as stream:
             noted = json.loads(stream.read(MAX_READ))
-        abi, api = noted["abi"], noted["api"]
-        platform_for(abi)
+        return make_target(noted["abi"], noted["python"], int(noted["api"] or DEFAULT_API))
     except (InputError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return None, None
-    return abi, api if isinstance(api, int) else None
+        return None

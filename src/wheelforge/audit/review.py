@@ -117,7 +117,7 @@ class Review:
     @property
     def promise(self) -> str:
         level = describe(self.platform.level or (LOWEST_API,))
-        return f"the app starts at {level}" if self.contents.is_app else f"the tag says {level}"
+        return f"it must load on {level}" if self.contents.is_app else f"the tag says {level}"
 
     def as_shown(self, binary: NativeFile, text: str) -> str:
         if self.platform.android and binary.is_program:

@@ -19,7 +19,6 @@ _OPTIONAL = {
     "ctypes": "_ctypes",
     "zlib": "zlib",
     "gzip": "zlib",
-    "compression.zstd": "_zstd",
 }
 _NOT_ON_ANDROID = {
     "curses": "_curses",
@@ -103,8 +102,11 @@ def why_absent(module: str, *, android: bool) -> tuple[str, str] | None:
 def _lacking(module: str, android: bool) -> Absence:
     if module in _NOT_ON_ANDROID and android:
         return Absence(f"Python on Android has no {module}.", _OPTIONAL_IMPORT)
-    return Absence(
-        f"The target's Python was built without {module}.",
-        f"Use a build of Python that has {module}; for wheelforge's own, see --target-python.",
-        curable=module in _OPTIONAL,
+    cause = f"The target's Python was built without {module}."
+    if module not in _OPTIONAL:
+        return Absence(cause, _OPTIONAL_IMPORT)
+    remedy = (
+        f"Use a Python that has {module}, as wheelforge's own do (leave out --target-python), or "
+        "build yours with its library."
     )
+    return Absence(cause, remedy, curable=True)

@@ -52,7 +52,7 @@ def _inflate(raw: Iterator[bytes], size: int) -> Iterator[bytes]:
         data = inflater.unconsumed_tail or next(raw, b"")
         try:
             chunk = inflater.decompress(data, size)
-        except isal_zlib.error as error:
+        except isal_zlib.error as error:  # type: ignore[misc]  # its stub types it as an instance
             raise ValueError(str(error)) from error
         if chunk:
             yield chunk

@@ -44,7 +44,9 @@ def _check_sonames(review: Review, closures: Sequence[Closure], theirs: list[Nat
         if name in needed and name:
             copies.setdefault(name, {}).setdefault(binary.digest, binary)
     for name, distinct in copies.items():
-        first, *others = sorted(distinct.values(), key=lambda b: (b in theirs, b.in_app_libraries))
+        first, *others = sorted(
+            distinct.values(), key=lambda b: (b.owner is not review.contents, b.in_app_libraries)
+        )
         if others and first.owner is review.contents:
             message = (
                 f"Its SONAME, {name}, is also that of {_places(review, others)}, which differs."

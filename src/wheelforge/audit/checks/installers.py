@@ -6,8 +6,7 @@ import configparser
 import re
 from collections.abc import Iterator
 
-from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelforge.audit.contents import Inventory
@@ -15,6 +14,8 @@ from wheelforge.audit.review import Findings, listing
 
 _SCHEMES = ("data", "headers", "platlib", "purelib", "scripts")
 _SCRIPT = re.compile(r"[\w.]+\s*:\s*[\w.]+\s*(\[.*\])?")
+# Markers are evaluated only to find those that cannot be, on any machine.
+_ANY_MACHINE = {"extra": "", "platform_release": "1.0", "platform_version": "1.0"}
 _LONGEST_LINE = 5000
 _MOST_ENTRY_POINTS = 1_000_000
 _PIP, _UV, _BOTH = (
@@ -75,21 +76,16 @@ def _encoding(data: bytes) -> Iterator[_Fault]:
 def _requirement(line: str) -> Iterator[_Fault]:
     try:
         if marker := Requirement(line.strip()).marker:
-            marker.evaluate({"extra": ""})
-    except (
-        InvalidRequirement,
-        UndefinedComparison,
-        UndefinedEnvironmentName,
-        RecursionError,
-    ) as error:
+            marker.evaluate(_ANY_MACHINE)
+    except (ValueError, KeyError, RecursionError) as error:
         reason = str(error).partition("\n")[0][:200].rstrip(".")
         yield f"Its Requires-Dist {line[:200]!r} is not a valid requirement: {reason}.", _PIP
 
 
 def _python_range(text: str) -> Iterator[_Fault]:
     try:
-        # Both forgive `>=3.6.*`, which many old wheels say.
-        SpecifierSet(text[:_LONGEST_LINE].replace(".*", "").replace("*", ""))
+        # Both forgive quotes and `>=3.6.*`, which many old wheels say.
+        SpecifierSet(re.sub(r"""\.?\*|['"]""", "", text[:_LONGEST_LINE]))
     except InvalidSpecifier:
         yield (
             f"Its Requires-Python {text[:200]!r} is not a range of versions, such as '>=3.9'.",

@@ -31,6 +31,7 @@ def check(app: App, owners: Owners, findings: Findings) -> None:
     elif app.format == "aab":
         _check_future_storage(app, findings)
     _check_abis(app, owners, findings)
+    _check_archives_on_each_abi(app, findings)
     for part in app.abis.values():
         _check_moved_modules(part, findings)
         if app.manifest.extracts_libraries and app.format in ("apk", "aab"):
@@ -125,18 +126,19 @@ def _check_abis(app: App, owners: Owners, findings: Findings) -> None:
                 f"On {abi}: UnsatisfiedLinkError or ModuleNotFoundError.",
                 remedy=f"Add it for {abi}, or take {abi} out of the app's abiFilters.",
             )
-    for path in app.stored_at:
-        if app.places[path].abi in app.abis and path not in app.files.sizes:
-            _check_archive_on_each_abi(app, path, findings)
 
 
-def _check_archive_on_each_abi(app: App, path: str, findings: Findings) -> None:
+def _check_archives_on_each_abi(app: App, findings: Findings) -> None:
     """A packager's archive in the library folder is unpacked only on its own ABI."""
-    location = app.places[path].location
-    having = {app.places[p].abi for p in app.stored_at if app.places[p].location == location}
-    for abi in (abi for abi in app.abis if abi not in having):
-        message = f"{abi} lacks {posixpath.basename(path)}, which {app.places[path].abi} has."
-        findings.flag("abi-incomplete", path, message, "Its Python packages are not found.")
+    having: dict[str, dict[str | None, str]] = {}
+    for path in app.stored_at:
+        having.setdefault(posixpath.basename(path), {})[app.places[path].abi] = path
+    for name, paths in having.items():
+        abi, path = next(iter(paths.items()))
+        if abi in app.abis and path not in app.files.sizes:
+            for other in (other for other in app.abis if other not in paths):
+                message = f"{other} lacks {name}, which {abi} has."
+                findings.flag("abi-incomplete", path, message, "Its Python packages are not found.")
 
 
 def _entry_files(part: Inventory) -> dict[str, str]:

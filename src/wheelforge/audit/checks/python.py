@@ -28,7 +28,7 @@ def check(review: Review) -> None:
                 _flag_suffix(review, binary, abis)
             if review.platform.android and not review.contents.libpythons:
                 _check_libpython(review, binary, abis)
-            if review.platform.android and not review.termux and not review.contents.is_app:
+            if review.platform.android and not review.termux and review.contents.kind != "app":
                 _check_bare(review, binary, abis)
 
 

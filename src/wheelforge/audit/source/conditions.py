@@ -29,6 +29,7 @@ _COMPARISONS: Mapping[type[ast.cmpop], Callable[[Any, Any], Any]] = {
     ast.In: lambda item, within: item in within,
     ast.NotIn: lambda item, within: item not in within,
 }
+_LONGEST_VALUE = 200
 _STRING_METHODS = ("startswith", "endswith", "lower", "upper", "find")
 
 
@@ -69,7 +70,7 @@ def facts_of(platform: Platform | None, minor: int | None) -> dict[str, object]:
 
 class Conditions:
     def __init__(self, facts: Mapping[str, object]) -> None:
-        self._facts = dict(facts)
+        self._given, self._facts = facts, dict(facts)
         self._assigned: set[str] = set()
 
     def assign(self, name: str, value: ast.expr) -> None:
@@ -77,12 +78,14 @@ class Conditions:
         self._facts.pop(name, None)
         if name not in self._assigned and not isinstance(value, ast.Constant):
             with suppress(_UnknownError):
-                self._facts[name] = self._value(value)
+                known = self._value(value)
+                if len(repr(known)) < _LONGEST_VALUE:  # tuples of tuples could double for ever
+                    self._facts[name] = known
         self._assigned.add(name)
 
     def alias(self, name: str, original: str) -> None:
         """Follow `from sys import platform`, and `import os as _os`."""
-        for fact, value in list(self._facts.items()):
+        for fact, value in self._given.items():
             if fact == original or fact.startswith((f"{original}.", f"{original}(")):
                 self._facts[name + fact.removeprefix(original)] = value
 
@@ -134,9 +137,11 @@ class Conditions:
 
 def dotted(node: ast.expr) -> str:
     """`a.b.c` as text, with nothing for a part that is not a name."""
-    if isinstance(node, ast.Attribute):
-        return f"{dotted(node.value)}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else ""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id if isinstance(node, ast.Name) else "", *reversed(parts)])
 
 
 def _guess(test: ast.expr) -> tuple[Certainty, Certainty]:

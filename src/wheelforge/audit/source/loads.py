@@ -19,7 +19,8 @@ _JOINS = ("join", "joinpath", "with_name")
 _PASSES_ON = ("str", "fspath", "abspath", "realpath", "Path", "list", "tuple", "sorted", "filter")
 _SEARCH_NAME = re.compile(r"[\w+.-]+(?<!\.dll)(?<!\.dylib)")
 _MOST_NAMES = 64
-_MOST_STEPS = 5000
+_MOST_STEPS = 20_000  # for one module
+_MOST_DEPTH = 50
 
 
 class LibraryName(NamedTuple):
@@ -60,8 +61,9 @@ def may_load(source: bytes) -> bool:
 
 def loads_in(outline: Outline) -> list[Load]:
     """A search for a library whose result is opened elsewhere counts as an optional load."""
+    evaluator = _Evaluator(outline)
     loads = [
-        _load(outline, _Evaluator(outline).names(call.args[0], site.scope), site)
+        _load(outline, evaluator.names(call.args[0], site.scope), site)
         for opener in _OPENERS
         for call, site in outline.calls.get(opener, ())
         if call.args and site.certainty and opener not in outline.parameters
@@ -69,7 +71,7 @@ def loads_in(outline: Outline) -> list[Load]:
     opened = {name for load in loads for name in load.names}
     for searcher in ("find_library", "load_library"):
         for call, site in outline.calls.get(searcher, ()):
-            names = _Evaluator(outline).names(call, site.scope) if site.certainty else set()
+            names = evaluator.names(call, site.scope) if site.certainty else set()
             if searcher not in outline.parameters and not names & opened:
                 opens = searcher == "load_library"
                 loads.append(
@@ -96,12 +98,17 @@ class _Evaluator:
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
         self._open: set[tuple[str, str]] = set()
-        self._steps = 0
+        self._steps = self._depth = 0
 
     def names(self, node: ast.expr, scope: str) -> set[LibraryName]:
-        self._steps += 1
-        if self._steps > _MOST_STEPS:
+        if self._steps > _MOST_STEPS or self._depth > _MOST_DEPTH:
             return {UNKNOWN}
+        self._depth += 1
+        found = self._evaluate(node, scope)
+        self._depth, self._steps = self._depth - 1, self._steps + 1 + len(found)
+        return found
+
+    def _evaluate(self, node: ast.expr, scope: str) -> set[LibraryName]:
         match node:
             case ast.Constant():
                 return {LibraryName(node.value[:300])} if isinstance(node.value, str) else set()

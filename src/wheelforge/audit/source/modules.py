@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
-from wheelforge.audit.contents import Inventory
+from wheelforge.audit.contents import Inventory, TooLargeError
 from wheelforge.audit.source.conditions import OTHER_SYSTEM, Certainty
 from wheelforge.audit.source.outline import Outline, Site
 
 MAX_PARSED = 8_000_000  # bytes of source for one input: parsing is slow, so it is done on demand
+MAX_SOURCE_STEPS = 20_000_000
 
 _IMPORTED = re.compile(rb"import(?: \(([^)]{0,4000})|(?:[ \t]|_module\(|__\()(.*))")
 _IMPORTED_FROM = re.compile(rb"from ([\w.]+) ")
@@ -25,7 +26,7 @@ _Code = tuple[str, str]  # a module, and a function in it or "" for its top leve
 
 class Modules:
     def __init__(
-        self, contents: Inventory, facts: Mapping[str, object], is_main: Callable[[str], bool]
+        self, contents: Inventory, facts: Mapping[str, object], is_main: Callable[[str, str], bool]
     ) -> None:
         self._contents, self._facts, self._is_main = contents, facts, is_main
         self.paths: dict[str, str] = {}  # by dotted name
@@ -34,11 +35,16 @@ class Modules:
             if all(part.isidentifier() for part in name.split("/")):
                 self.paths[name.replace("/", ".")] = path
         self.paths = {name: path for name, path in self.paths.items() if not _TEST.search(name)}
-        self.unparsed: dict[str, str] = {}  # why, by path
+        self.unread: dict[str, str] = {}  # why, by path
         self._outlines: dict[str, Outline | None] = {}
         self._words: dict[str, frozenset[str]] = {}
         self._reach: dict[_Code, tuple[Certainty, set[str]]] = {}
-        self._parsed = 0
+        self._parsed = self._steps = 0
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_SOURCE_STEPS:
+            raise TooLargeError(f"Its imports take more than {MAX_SOURCE_STEPS:,} steps to follow.")
 
     def source(self, module: str) -> bytes:
         return self._contents.sources[self.paths[module]]
@@ -78,13 +84,13 @@ class Modules:
         path, source = self.paths[module], self.source(module)
         self._parsed += len(source)
         if self._parsed > MAX_PARSED:
-            self.unparsed[path] = "the limit on parsed source was reached"
+            self.unread[path] = "the limit on parsed source was reached"
             return None
         package = module if path.endswith("/__init__.py") else module.rpartition(".")[0]
         try:
             return Outline(source, package, self._facts)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            self.unparsed[path] = "the Python that runs wheelforge cannot parse it"
+            self.unread[path] = "the Python that runs wheelforge cannot parse it"
             return None
 
     def _trace(self, start: _Code) -> tuple[Certainty, set[str]]:
@@ -102,6 +108,7 @@ class Modules:
             if not function and certainty == Certainty.ALWAYS:
                 broken.add(module)
             users = list(self._callers(*code) if function else self._importers(module))
+            self.spend(10 * len(users))
             best = max(best, min(certainty, self._as_entry(code, [site for _, site in users])))
             for user, site in users:
                 heapq.heappush(queue, (-min(certainty, site.certainty), (user, site.scope)))
@@ -116,7 +123,7 @@ class Modules:
         module, function = code
         if function:
             return Certainty.NEVER
-        if "." not in module and self._is_main(self.paths[module]):
+        if "." not in module and self._is_main(module, self.paths[module]):
             return Certainty.ALWAYS
         if OTHER_SYSTEM.search(module):
             return Certainty.NEVER
@@ -126,9 +133,11 @@ class Modules:
 
     def _importers(self, module: str) -> Iterator[tuple[str, Site]]:
         word, prefix = module.rpartition(".")[2], f"{module}."
+        self.spend(len(self._by_package[_top(module)]))
         for other in self._by_package[_top(module)]:
             outside = other != module and not other.startswith(prefix)
             if outside and word in self.imported_words(other) and (outline := self.outline(other)):
+                self.spend(len(outline.imports))
                 found = (site for name, site in outline.imports if f"{name}.".startswith(prefix))
                 yield from ((other, site) for site in found)
 

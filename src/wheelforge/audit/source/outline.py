@@ -164,8 +164,9 @@ class Outline:
                 return
             case ast.BoolOp(op=ast.And(), values=[first, *others]):
                 self._expression(first, site)
+                site = site.within(self.conditions.branches(first)[0])
                 for other in others:
-                    self._expression(other, site.within(self.conditions.branches(first)[0]))
+                    self._expression(other, site)
                 return
             case ast.Lambda():
                 site = site.within(Certainty.OPTIONAL)
