@@ -9,10 +9,10 @@ from support.wheel_archives import make_wheel
 
 from wheelforge.core.targets import make_target
 from wheelforge.runners.case import SmokeTest
-from wheelforge.runners.examination import Examination
 from wheelforge.runners.qemu import GUEST
 from wheelforge.runners.roots import NoRunnerError
 from wheelforge.runners.session import HARNESS, Trace, harness_environ
+from wheelforge.runners.smoke_run import SmokeRun
 from wheelforge.runners.staging import stage
 from wheelforge.system.process import run
 
@@ -43,8 +43,8 @@ def verdict_of(tmp_path):
         test = SmokeTest(make_target("arm64-v8a"), None, None, [wheel], compile=False)
         test = replace(test, **changes)
         folder.mkdir()
-        inventory, session = stage(test, folder, None), NativeSession(test, folder)
-        return Examination(test, inventory, session, folder, None, emulated=True).verdict()
+        listed, session = stage(test, folder, None), NativeSession(test, folder)
+        return SmokeRun(test, listed, session, folder, None, emulated=True).verdict()
 
     return examine
 

@@ -32,7 +32,7 @@ from wheelforge.sources.fetcher import Fetcher
 
 
 @dataclass(frozen=True)
-class Dependencies:
+class ChosenWheels:
     wheels: Sequence[Path]
     missing: Sequence[str]  # the names of those that have no wheel for the target
 
@@ -56,7 +56,7 @@ class DependencyFinder:
         self._pins = pins or {}
         self._published = _PinnedOrPublished(fetcher, reporter)
 
-    def find(self, wheels: Sequence[Path], requirements: Sequence[str]) -> Dependencies:
+    def find(self, wheels: Sequence[Path], requirements: Sequence[str]) -> ChosenWheels:
         """All that `wheels` require, and `requirements` too, but not `wheels` themselves."""
         local = {_name(wheel): wheel for wheel in wheels}
         pending = [*(Need(name) for name in local), *self._needs(requirements, "the test")]
@@ -81,7 +81,7 @@ class DependencyFinder:
         files = [package.wheel for package in tree if package.wheel]
         fetched = [self._fetch(file) for file in files]
         missing += [package.name for package in tree if not package.wheel]
-        return Dependencies([*fetched, *(w for w in local.values() if w not in wheels)], missing)
+        return ChosenWheels([*fetched, *(w for w in local.values() if w not in wheels)], missing)
 
     def _local(self, need: Need) -> Path | None:
         if need.name in self._given:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from wheelforge.runners.identity import runner_identity
 from wheelforge.runners.roots import NoRunnerError, Root, find_root
 from wheelforge.runners.smoke import SmokeTest, Verdict, run_smoke_test
 from wheelforge.store.store import Facts
+from wheelforge.system.snapshots import restore
 
 _WANTS_A_PACKAGE = re.compile("ModuleNotFoundError|PackageNotFoundError")
 
@@ -36,8 +38,13 @@ def verify(
     reporter, out = provisioner.reporter, settings.out
 
     def attempt(_: Path) -> Facts:
-        with reporter.stage("test"):
-            verdict, missing = _run(spec, wheel, companions, tree, out, root, provisioner)
+        store = provisioner.store
+        with reporter.stage("test"), tempfile.TemporaryDirectory(dir=store.folder("tmp")) as folder:
+            recipe = Path(folder, "recipe")
+            if spec.recipe_files:  # as the key knows it, whatever was edited during the build
+                restore(spec.recipe_files.snapshot, recipe, store.snapshots)
+            test = _smoke_test(spec, wheel, recipe)
+            verdict, missing = _run(spec, test, companions, tree, out, root, provisioner)
         return {"label": spec.label, "verdict": asdict(verdict), "missing": missing}
 
     try:
@@ -73,7 +80,7 @@ def untested_error(wheel: Path, verdict: Verdict) -> WorkError:
 
 def _run(
     spec: BuildSpec,
-    wheel: Path,
+    test: SmokeTest,
     companions: Sequence[Path],
     tree: Sequence[ResolvedPackage],
     out: Path,
@@ -83,7 +90,7 @@ def _run(
     """Also returns the requirements that it ran without."""
     from wheelforge.execute.dependencies import DependencyFinder, no_wheels_error
 
-    test, log = _smoke_test(spec, wheel), log_path(spec, provisioner.store)
+    wheel, log = test.wheels[0], log_path(spec, provisioner.store)
     pins = {each.name: each.chosen.version for each in _required(spec.name, tree)}
     finder = DependencyFinder(
         spec.target,
@@ -128,9 +135,9 @@ def _required(name: str, tree: Sequence[ResolvedPackage]) -> list[ResolvedPackag
     return [package for package in known if package.name in names - {name}]
 
 
-def _smoke_test(spec: BuildSpec, wheel: Path) -> SmokeTest:
+def _smoke_test(spec: BuildSpec, wheel: Path, folder: Path) -> SmokeTest:
     assert spec.python
-    test, folder = spec.body.test, spec.recipe_folder or Path()
+    test = spec.body.test
     return SmokeTest(
         target=spec.target,
         toolchain=spec.toolchain,

@@ -12,7 +12,7 @@ from wheelforge.plan.spec import TargetPython, ToolchainSpec
 
 
 @dataclass(frozen=True)
-class Runtime:
+class PythonLayout:
     """A Python for Android that the caller laid out, as an app ships it."""
 
     home: Path
@@ -40,7 +40,7 @@ class SmokeTest:
     exempt: Mapping[str, str] = field(default_factory=dict)  # modules not to import, and why
     published: Collection[str] = ()  # distributions whose Python code is a release from upstream
     cpu: str | None = None  # qemu's model; by default, the lowest that the target allows
-    runtime: Runtime | None = None  # runs in place of `python`
+    runtime: PythonLayout | None = None  # runs in place of `python`
     environ: Mapping[str, str] = field(default_factory=dict)
     output: Path | None = None  # receives what the script writes to $WHEELFORGE_OUTPUT
 

@@ -13,7 +13,7 @@ from wheelforge.buildenv.provision import Provisioner
 from wheelforge.core.hashing import hash_file, hash_value
 from wheelforge.core.targets import Target
 from wheelforge.runners.adb import Device
-from wheelforge.runners.case import Runtime, SmokeTest
+from wheelforge.runners.case import PythonLayout, SmokeTest
 from wheelforge.runners.emulated import runtime_of
 from wheelforge.runners.qemu import android_program
 from wheelforge.runners.roots import NoRunnerError
@@ -90,7 +90,9 @@ class DeviceSession:
         self._device.pull(self._copy / "output", self._folder)
 
 
-def _install_python(device: Device, python: Runtime, library: str, launcher: Path) -> PurePosixPath:
+def _install_python(
+    device: Device, python: PythonLayout, library: str, launcher: Path
+) -> PurePosixPath:
     """It stays on the device, since pushing it takes longer than most tests."""
     libraries = (folder / library for folder in python.library_dirs)
     key = hash_value([hash_file(file) for file in (*libraries, launcher) if file.is_file()])
@@ -104,7 +106,7 @@ def _install_python(device: Device, python: Runtime, library: str, launcher: Pat
     return home
 
 
-def _lay_out_python(python: Runtime, launcher: Path, folder: Path) -> None:
+def _lay_out_python(python: PythonLayout, launcher: Path, folder: Path) -> None:
     unwanted = shutil.ignore_patterns("*.a", "test", "pkgconfig", "config-*")
     for libraries in dict.fromkeys((python.home / "lib", *python.library_dirs)):
         if libraries.is_dir():

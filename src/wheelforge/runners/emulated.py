@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from wheelforge.buildenv.provision import Provisioner
 from wheelforge.plan.spec import BuildSpec
-from wheelforge.runners.case import Runtime, SmokeTest
+from wheelforge.runners.case import PythonLayout, SmokeTest
 from wheelforge.runners.linux_root import lay_out_linux_root, sonames
 from wheelforge.runners.qemu import (
     android_program,
@@ -107,12 +107,12 @@ class EmulatedSession:
         """It is already there."""
 
 
-def runtime_of(test: SmokeTest, provisioner: Provisioner) -> Runtime:
+def runtime_of(test: SmokeTest, provisioner: Provisioner) -> PythonLayout:
     if given := test.runtime:
         folders, path = ([p.absolute() for p in each] for each in (given.library_dirs, given.path))
-        return Runtime(given.home.absolute(), folders, path)
+        return PythonLayout(given.home.absolute(), folders, path)
     installed = provisioner.target_python(test.python, test.toolchain, test.target)
-    return Runtime(installed.prefix.absolute(), [p.absolute() for p in installed.library_dirs])
+    return PythonLayout(installed.prefix.absolute(), [p.absolute() for p in installed.library_dirs])
 
 
 def _names_our_files(variable: str) -> bool:

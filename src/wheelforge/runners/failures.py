@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from wheelforge.runners.case import SmokeTest
 from wheelforge.runners.causes import Cause, absent_standard_module, explain
-from wheelforge.runners.modules import Inventory, Module, is_within
+from wheelforge.runners.modules import Module, ModuleList, is_within
 from wheelforge.runners.site import optional_requirements
 
 _OTHER_SYSTEMS = (
@@ -53,11 +53,9 @@ class ImportFailure:
         return "\n".join([*reversed(self.causes), self.summary])
 
 
-class Judge:
-    def __init__(
-        self, test: SmokeTest, inventory: Inventory, site: Path, *, emulated: bool
-    ) -> None:
-        self._test, self._inventory, self._site, self._emulated = test, inventory, site, emulated
+class FailureClassifier:
+    def __init__(self, test: SmokeTest, listed: ModuleList, site: Path, *, emulated: bool) -> None:
+        self._test, self._listed, self._site, self._emulated = test, listed, site, emulated
 
     def cause(self, failure: ImportFailure) -> Cause:
         if known := explain(failure.text, self._test, emulated=self._emulated):
@@ -83,7 +81,7 @@ class Judge:
         if module.is_main:
             if needed and self._is_extra(needed, module):
                 return optional
-            mains = (m for m in self._inventory.modules if m.distribution == module.distribution)
+            mains = (m for m in self._listed.modules if m.distribution == module.distribution)
             if not any(each.is_main and each.name in working for each in mains):
                 return ""
         if needed:
@@ -159,7 +157,7 @@ class Judge:
         top, _, rest = name.partition(".")
         mains = (
             m.name
-            for m in self._inventory.modules
+            for m in self._listed.modules
             if m.distribution == module.distribution and m.is_main
         )
         return rest if any(is_within(main, top) for main in mains) else name
@@ -194,7 +192,7 @@ class Judge:
     @cached_property
     def _folders(self) -> set[str]:
         """Those that hold an extension or a plain module of the distributions under test."""
-        plain = (m for m in self._inventory.modules if not m.file.name.startswith("__init__."))
+        plain = (m for m in self._listed.modules if not m.file.name.startswith("__init__."))
         return {module.name.rpartition(".")[0] for module in plain} - {""}
 
 

@@ -24,19 +24,19 @@ class Module:
 
 
 @dataclass
-class Inventory:
+class ModuleList:
     modules: list[Module] = field(default_factory=list)  # in the order of their import
     skipped: dict[str, str] = field(default_factory=dict)
 
 
-def take_inventory(
+def list_modules(
     files: Mapping[str, Collection[PurePosixPath]],
     site: Path,
     target: Target,
     exempt: Mapping[str, str],
-) -> Inventory:
+) -> ModuleList:
     """`files` holds each distribution's own."""
-    inventory, roots = Inventory(), _roots(site)
+    listed, roots = ModuleList(), _roots(site)
     for distribution, owned in files.items():
         found: dict[str, Module] = {}
         for file in sorted(owned, key=lambda file: _rank(file, target)):
@@ -46,20 +46,20 @@ def take_inventory(
         wanted = []
         for name, module in found.items():
             if above := next((each for each in exempt if is_within(name, each)), None):
-                inventory.skipped[above] = exempt[above]
+                listed.skipped[above] = exempt[above]
             elif module.is_extension:
                 wanted.append(module)
             elif _PROGRAM.search(name):
-                inventory.skipped[name] = "it is a program"
+                listed.skipped[name] = "it is a program"
             elif not is_suite and (suite := _SUITE.search(name)):
-                inventory.skipped[name[: suite.end()]] = "it is part of a test suite"
+                listed.skipped[name[: suite.end()]] = "it is part of a test suite"
             else:
                 wanted.append(module)
         main = _main_names(wanted, distribution)
-        inventory.modules += [replace(each, is_main=each.name in main) for each in wanted]
+        listed.modules += [replace(each, is_main=each.name in main) for each in wanted]
     # An extension may count on a library that its Python wrapper loads first.
-    inventory.modules.sort(key=lambda m: (not m.is_main, _is_leaf_extension(m), m.name.split(".")))
-    return inventory
+    listed.modules.sort(key=lambda m: (not m.is_main, _is_leaf_extension(m), m.name.split(".")))
+    return listed
 
 
 def is_within(name: str, package: str) -> bool:

@@ -14,17 +14,17 @@ from wheelforge.buildenv.provision import Provisioner
 from wheelforge.core.targets import Target
 from wheelforge.plan.settings import BuildSettings
 from wheelforge.runners.adb import Device
-from wheelforge.runners.case import Runtime, SmokeTest, UsedFiles, Verdict
+from wheelforge.runners.case import PythonLayout, SmokeTest, UsedFiles, Verdict
 from wheelforge.runners.device import DeviceSession, check_device
 from wheelforge.runners.emulated import EmulatedSession, runtime_of
-from wheelforge.runners.examination import Examination
 from wheelforge.runners.roots import NoRunnerError, Root, find_root
 from wheelforge.runners.session import Session, Trace
+from wheelforge.runners.smoke_run import SmokeRun
 from wheelforge.runners.staging import stage
 
 __all__ = [
     "Place",
-    "Runtime",
+    "PythonLayout",
     "SmokeTest",
     "UsedFiles",
     "Verdict",
@@ -108,8 +108,8 @@ def _run(
             session = stack.enter_context(DeviceSession(test, place, folder, provisioner))
         else:
             session = EmulatedSession(test, place, folder, provisioner)
-        inventory, emulated = stage(test, folder, provisioner), not isinstance(place, Device)
-        verdict = Examination(test, inventory, session, folder, log, emulated=emulated).verdict()
+        listed, emulated = stage(test, folder, provisioner), not isinstance(place, Device)
+        verdict = SmokeRun(test, listed, session, folder, log, emulated=emulated).verdict()
         if test.output and verdict.status == "passed":
             session.fetch_output()
             shutil.copytree(folder / "output", test.output, dirs_exist_ok=True)

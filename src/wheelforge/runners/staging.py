@@ -9,7 +9,7 @@ from wheelforge.buildenv.provision import Provisioner
 from wheelforge.core.errors import InputError
 from wheelforge.formats.archive import unpack
 from wheelforge.runners.case import SmokeTest
-from wheelforge.runners.modules import Inventory, take_inventory
+from wheelforge.runners.modules import ModuleList, list_modules
 from wheelforge.runners.qemu import GUEST
 from wheelforge.runners.site import (
     Owned,
@@ -19,7 +19,7 @@ from wheelforge.runners.site import (
 from wheelforge.system.process import run
 
 
-def stage(test: SmokeTest, folder: Path, provisioner: Provisioner) -> Inventory:
+def stage(test: SmokeTest, folder: Path, provisioner: Provisioner) -> ModuleList:
     """Returns the modules to import."""
     for name in ("site", "test", "output", "harness"):
         (folder / name).mkdir()
@@ -29,9 +29,7 @@ def stage(test: SmokeTest, folder: Path, provisioner: Provisioner) -> Inventory:
     owned = _install(test, folder / "site")
     if test.compile and any((folder / "site").iterdir()):
         _compile(test, folder / "site", provisioner)
-    return take_inventory(
-        owned if test.import_all else {}, folder / "site", test.target, test.exempt
-    )
+    return list_modules(owned if test.import_all else {}, folder / "site", test.target, test.exempt)
 
 
 def _copy_beside_script(test: SmokeTest, folder: Path) -> None:

@@ -20,7 +20,7 @@ _PATIENCE = 0.2  # of the whole time allowed, for one submodule
 
 
 @dataclass
-class Attempt:
+class HarnessRun:
     output: str = ""  # the script's, and pytest's
     import_output: str = ""
     ending: str = ""  # how Python ended, if not well
@@ -38,9 +38,9 @@ class Attempt:
         return self.tried[-1] if self.tried and not self.finished else None
 
 
-def attempt(
+def run_harness(
     test: SmokeTest, modules: Sequence[Module], session: Session, folder: Path, log: Path | None
-) -> Attempt:
+) -> HarnessRun:
     plan = {
         "script": test.script and test.script.name,
         "benchmark": test.benchmark,
@@ -52,13 +52,13 @@ def attempt(
     (folder / "harness" / "plan.py").write_text(f"PLAN = {plan!a}\n", encoding="ascii")
     try:
         result = session.start(log)
-        made = Attempt(result.output, signal=signal_of(result))
+        made = HarnessRun(result.output, signal=signal_of(result))
         if made.signal:
             made.ending = f"was killed by signal {made.signal} ({signal.strsignal(made.signal)})"
         elif result.status:
             made.ending = f"failed with exit status {result.status}"
     except CommandError as error:
-        made = Attempt(error.result.output, timed_out=True)
+        made = HarnessRun(error.result.output, timed_out=True)
         made.ending = f"did not finish in {test.timeout:g} s"
     made.output = made.output.replace("\r\n", "\n")
     for line in session.read("report").split("\n")[:-1]:
@@ -73,7 +73,7 @@ def attempt(
     return made
 
 
-def _note(made: Attempt, event: str, value: Any) -> None:
+def _note(made: HarnessRun, event: str, value: Any) -> None:
     match event:
         case "started":
             made.version = value

@@ -8,39 +8,41 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wheelforge.runners.attempt import Attempt, attempt
 from wheelforge.runners.case import SmokeTest, Verdict
 from wheelforge.runners.causes import Cause, explain
-from wheelforge.runners.failures import ImportFailure, Judge
-from wheelforge.runners.modules import Inventory, Module, is_within
+from wheelforge.runners.failures import FailureClassifier, ImportFailure
+from wheelforge.runners.harness_run import HarnessRun, run_harness
+from wheelforge.runners.modules import Module, ModuleList, is_within
 from wheelforge.runners.roots import NoRunnerError
 from wheelforge.runners.session import Session
 
 _LINES_SHOWN, _NAMES_SHOWN = 30, 3
 
 
-class Examination:
+class SmokeRun:
     def __init__(
         self,
         test: SmokeTest,
-        inventory: Inventory,
+        listed: ModuleList,
         session: Session,
         folder: Path,
         log: Path | None,
         *,
         emulated: bool,
     ) -> None:
-        self._test, self._inventory, self._session = test, inventory, session
+        self._test, self._listed, self._session = test, listed, session
         self._folder, self._log, self._emulated = folder, log, emulated
-        self._judge = Judge(test, inventory, folder / "site", emulated=emulated)
-        self._modules = {module.name: module for module in inventory.modules}
+        self._classifier = FailureClassifier(test, listed, folder / "site", emulated=emulated)
+        self._modules = {module.name: module for module in listed.modules}
         self._working: set[str] = set()
         self._failures: dict[str, ImportFailure] = {}
         self._excused: dict[str, str] = {}
 
     def verdict(self) -> Verdict:
         """Raises `NoRunnerError` if the fault lies with the emulated system."""
-        first = attempt(self._test, self._inventory.modules, self._session, self._folder, self._log)
+        first = run_harness(
+            self._test, self._listed.modules, self._session, self._folder, self._log
+        )
         if first.ending and not first.tried:
             return self._script_failed(first)
         if failed := self._finish_imports(first) or self._judge_failures():
@@ -51,17 +53,17 @@ class Examination:
             output=first.output,
             latencies=first.latencies,
             imported=len(self._working),
-            skipped={**self._inventory.skipped, **self._excused},
+            skipped={**self._listed.skipped, **self._excused},
             warnings=self._warnings(),
         )
 
-    def _import(self, modules: Sequence[Module]) -> Attempt:
+    def _import(self, modules: Sequence[Module]) -> HarnessRun:
         imports_only = replace(self._test, script=None, pytest=None)
-        return attempt(imports_only, modules, self._session, self._folder, self._log)
+        return run_harness(imports_only, modules, self._session, self._folder, self._log)
 
-    def _finish_imports(self, made: Attempt) -> Verdict | None:
+    def _finish_imports(self, made: HarnessRun) -> Verdict | None:
         """Go on past a module that ended the process, if it does not do so on its own."""
-        pending = self._inventory.modules
+        pending = self._listed.modules
         while True:
             self._failures |= made.failures
             self._working |= set(made.tried) - set(made.failures)
@@ -92,22 +94,22 @@ class Examination:
         """A module may fail only because of what was imported before it, so it is tried alone."""
         for name, failure in self._failures.items():
             module = self._modules[name]
-            excuse = self._judge.excuse(module, failure, self._working)
-            if not excuse and (self._test.script or module != self._inventory.modules[0]):
+            excuse = self._classifier.excuse(module, failure, self._working)
+            if not excuse and (self._test.script or module != self._listed.modules[0]):
                 alone = self._import([module])
                 if not (alone.ending or alone.failures):
                     self._working.add(name)
                     continue
                 failure = alone.failures.get(name, failure)
-                excuse = self._judge.excuse(module, failure, self._working)
+                excuse = self._classifier.excuse(module, failure, self._working)
             if not excuse:
                 return self._import_failed(module, failure)
             self._excused[name] = excuse
         return None
 
     def _import_failed(self, module: Module, failure: ImportFailure) -> Verdict:
-        cause, name = self._judge.cause(failure), module.name.lstrip(".")
-        detail = self._judge.traceback(failure)
+        cause, name = self._classifier.cause(failure), module.name.lstrip(".")
+        detail = self._classifier.traceback(failure)
         _raise_if_not_run(cause, detail)
         if self._test.trees and not module.is_main:
             way_out = f"If the app never imports it, pass --drop {module.file}."
@@ -120,7 +122,7 @@ class Examination:
         reason = f"{name} cannot be imported: {cause.text}."
         return Verdict("failed", self._session.runner, reason, remedy, detail)
 
-    def _script_failed(self, made: Attempt) -> Verdict:
+    def _script_failed(self, made: HarnessRun) -> Verdict:
         detail = _tail(made.output)
         if not made.version and not made.timed_out and not self._test.runtime:
             raise NoRunnerError(
@@ -138,7 +140,7 @@ class Examination:
         reason = f"Python {made.ending}: {cause.text}."
         return Verdict("failed", self._session.runner, reason, cause.remedy, detail)
 
-    def _crashed(self, subject: str, made: Attempt) -> Verdict:
+    def _crashed(self, subject: str, made: HarnessRun) -> Verdict:
         remedy = ""
         if made.signal == signal.SIGILL:
             remedy = (
@@ -156,7 +158,7 @@ class Examination:
         by_excuse = defaultdict(list)
         for name, excuse in self._excused.items():
             by_excuse[excuse].append(name)
-        exempt = [name for name in self._test.exempt if name in self._inventory.skipped]
+        exempt = [name for name in self._test.exempt if name in self._listed.skipped]
         return [
             *(f"{name} is exempt from the test: {self._test.exempt[name]}" for name in exempt),
             *(f"{_some(names)} cannot be imported, {why}" for why, names in by_excuse.items()),
