@@ -162,7 +162,7 @@ def test_provenance_travels_with_its_wheel(bare_wheelforge, tmp_path):
 def test_metadata_stays_text(bare_wheelforge, tmp_path):
     hostile = '"><script>alert(1)</script><a href="x" onclick="y">{{ 7 * 7 }}'
     headers = f"Summary: {hostile}\nRequires-Python: {hostile}\n"
-    publish(tmp_path / "index", wheel(tmp_path, headers=headers))
+    publish(tmp_path / "index", wheel(tmp_path, headers=headers), ignore=["bad-metadata"])
     pages = {file: Page(file.read_bytes()) for file in (tmp_path / "index").rglob("*.html")}
     tags = [tag for page in pages.values() for tag in page.tags]
     assert not any(tag == "script" or "onclick" in attributes for tag, attributes in tags)
