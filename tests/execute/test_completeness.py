@@ -4,12 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
 from support.command import NO_NETWORK
-from support.projects import MODULE_C, write_files
+from support.planning import plan
+from support.projects import MODULE_C, write_files, write_recipe
 from support.wheel_archives import make_wheel
 
 from wheelforge.core.hashing import hash_file
-from wheelforge.execute.completeness import native_parts
+from wheelforge.execute.completeness import missing_parts, native_parts
 
 NAME = "wheelforge_optional"
 SETUP = f"""
@@ -18,6 +20,7 @@ SETUP = f"""
           classifiers=["License :: OSI Approved :: MIT License"], ext_modules=[
         Extension("pkg._fast", ["fast.c"], optional=True), Extension("pkg._core", ["core.c"])])
 """
+EXPECT = '[audit]\nexpect = ["p/a.so"]'
 PUBLISHED = [
     *(f"pkg/{name}.abi3.so" for name in ("_core", "_fast", "_zip", "_core_avx2", "_testmod")),
     "pkg/tests/_helper.abi3.so",
@@ -83,3 +86,22 @@ def test_only_what_users_load_counts_as_a_native_part():
     assert native_parts(members) == [
         *("pkg._core", "pkg._core_avx2", "pkg._fast", "pkg._zip", "top", "pkg/lib/libown.so.2")
     ]
+
+
+@pytest.mark.parametrize(
+    ("members", "published", "errors", "recipe", "expected"),
+    [
+        (["p/sort.abi3.so"], [], {"p.sort": "a.c:1:1: error: retried"}, "", []),
+        (["p/a.abi3.so"], ["p.a"], {"p.probe": "a.c:1:1: error: x"}, "", []),
+        (["p/a.abi3.so"], ["p.a", "p/libp.so"], {}, "", []),
+        (["p/a.py"], ["p/libp.so"], {}, "", [("warning", "p/libp.so")]),
+        (["p/a.py"], [], {"": "p/a.pyx:3:4: undeclared name"}, "", [("warning", "demo")]),
+        (["p/a.py"], [], {"": "git: command not found"}, "", []),
+        (["p/a.so"], ["p.a", "p.b"], {}, EXPECT, [("note", "p.b")]),
+        (["p/a.so"], ["p.a", "p.b"], {"b": "b.c:1:1: error: x"}, EXPECT, [("warning", "p.b")]),
+    ],
+)
+def test_what_counts_as_lost(tmp_path, members, published, errors, recipe, expected):
+    write_recipe(tmp_path / "recipes", "demo", recipe)
+    found = missing_parts(plan(tmp_path / "recipes", "demo")[-1], members, published, errors)
+    assert [(finding.severity, finding.path) for finding in found] == expected

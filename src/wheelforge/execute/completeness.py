@@ -34,13 +34,14 @@ MISSING, LEFT_OUT = "native-part-missing", "native-part-left-out"
 
 _LARGEST_DOWNLOAD = 32 << 20  # from a server that gives out no ranges
 _MODULE = re.compile(r"((?:\w+/)*(?!lib\w*\.so)\w+)(?:\.(?:cpython-[\w-]+|abi3[\w-]*))?\.so")
-_LIBRARY = re.compile(r"(?:\w+/)*lib[\w+.-]+\.so[\d.]*")
+_LIBRARY = re.compile(r"(?:\w+/)*lib(?!.*\.(?:cpython-|abi3))[\w+.-]+\.so[\d.]*")
 # Modules for the project's own tests, and mypyc's helpers, whose names hold a hash.
-_NOT_FOR_USERS = re.compile(r"(?:^|[._])(?:tests?|testing)(?:[._]|$)|\._test|__mypyc$")
+_NOT_FOR_USERS = re.compile(r"(?:^|[._/])(?:tests?|testing)(?:[._/]|$)|\._test|__mypyc$")
 _FOR_SOME_CPUS = re.compile(
     r"(?i)(?:^|[._])(?:avx\w*|s?sse[\d_]*|aesni|shani|p?clmul|fma3?|x86\w*|amd64|neon|sve2?|pmull"
     r"|aarch64|arm(?:64|v\d\w*)|cuda\w*|rocm)(?:[._]|$)"
 )
+_IN_A_SOURCE = re.compile(r"\.(?:c|cc|cpp|cxx|h|hpp|pyx|pxd):\d+:\d+: ")
 
 
 def published_parts(spec: BuildSpec, fetcher: Fetcher) -> list[str]:
@@ -81,14 +82,15 @@ def missing_parts(
         for name, error in errors.items()
         if name and not _NOT_FOR_USERS.search(name) and not _is_among(name, own)
     }
+    if not (own or failed) and _IN_A_SOURCE.search(errors.get("", "")):
+        failed[spec.name] = errors[""]  # before setuptools was asked, or without it
     # Where the wheel has native code, a library may have been linked in or vendored instead.
     absent = [part for part in published if part not in own and not (own and _is_library(part))]
     for part in absent if published else failed:
         error = next((said for name, said in failed.items() if _is_among(name, [part])), "")
         if error:
-            yield _missing(
-                spec, part, f"It failed to compile, and the build went on: {error}", error
-            )
+            message = f"It failed to compile, and the build went on: {error}"
+            yield _missing(spec, part, message, error)
         elif spec.body.audit.expect or (spec.local_version and spec.features):
             yield Finding(LEFT_OUT, "note", part, "Published wheels have it; the recipe does not.")
         else:
@@ -113,7 +115,7 @@ def _missing(
 
 def _is_among(extension: str, parts: Sequence[str]) -> bool:
     """setuptools names an extension without the package that `ext_package` puts it in."""
-    stems = (part.partition(".so")[0].replace("/", ".") for part in parts)
+    stems = (part.removesuffix(".so").replace("/", ".") for part in parts)
     return any(f".{stem}".endswith(f".{extension}") for stem in stems)
 
 
@@ -123,9 +125,8 @@ def _is_library(part: str) -> bool:
 
 def _distance(tag: Tag, target: Target) -> tuple[bool, ...] | None:
     """None for a wheel of another system, which has modules of its own."""
-    if not (platform := parse_platform(tag.platform)) or not tag.interpreter.startswith(
-        ("cp", "py")
-    ):
+    platform = parse_platform(tag.platform)
+    if not (platform and tag.interpreter.startswith(("cp", "py"))):
         return None
     other_python = tag.abi not in (target.python_tag, "abi3", "none")
     other_cpu = platform.machine != target.abi.machine
