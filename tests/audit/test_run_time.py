@@ -33,6 +33,15 @@ def severities(folder, modules, *, abi="arm64-v8a", tag="py3-none-any", **option
         f"if sys.platform == 'win32':\n ctypes.CDLL('zbar.dll')\nelse:\n {LOAD}",
         f"try:\n {LOAD}\nexcept OSError as error:\n raise ImportError from error",
         "def load(name):\n return ctypes.CDLL(name)\nload('libzbar.so')",
+        "ctypes.CDLL(name='lib%s.so' % 'zbar')",
+        {
+            "__init__": "from . import a\nctypes.CDLL(a.NAME)",
+            "a": "NAME = 'lib{}.so'.format('zbar')",
+        },
+        {
+            "__init__": "from ._loader import load_library\nlib = load_library('zbar')",
+            "_loader": "def load_library(n):\n return ctypes.CDLL(ctypes.util.find_library(n))",
+        },
         {
             "__init__": "from .a import b",
             "a/b": "from .._c import f\nf()",

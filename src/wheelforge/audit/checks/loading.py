@@ -9,7 +9,8 @@ from wheelforge.audit.loader import system_level
 from wheelforge.audit.platforms import Platform
 from wheelforge.audit.review import listing
 from wheelforge.audit.source.conditions import Certainty
-from wheelforge.audit.source.loads import LibraryName, Load, loads_in, may_load
+from wheelforge.audit.source.loads import Load, loads_in, may_load
+from wheelforge.audit.source.names import LibraryName
 from wheelforge.audit.source.review import SourceReview
 
 # On every target, the C library either has these or is the same file.
@@ -27,7 +28,7 @@ def check(review: SourceReview) -> None:
     own_libraries = (b for b in review.contents.binaries if suspects and not b.init_functions)
     with_libraries = {review.owners.of(binary.path) for binary in own_libraries}
     for module in suspects:
-        loads = loads_in(outline) if (outline := modules.outline(module)) else []
+        loads = loads_in(modules, module)
         modules.spend(100 * sum(len(load.names) for load in loads))
         found = {_stem(name) for load in loads for name in load.names if _provided(review, name)}
         for load in (load for load in loads if found.isdisjoint(map(_stem, load.names))):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import heapq
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -73,6 +74,15 @@ class Modules:
         package = [name for name in self._by_package[_top(module)] if self.source(name).strip()]
         return len(self._trace((module, ""))[1]) / max(len(package), 1)
 
+    def calls_to(self, module: str, function: str) -> Iterator[tuple[str, Outline, ast.Call, Site]]:
+        """Calls are matched by name, in the module itself and in those that import it."""
+        for other in sorted({module, *(importer for importer, _ in self._importers(module))}):
+            outline = self.outline(other)
+            if outline and (other == module or function not in outline.parameters):
+                for call, site in outline.calls.get(function, ()):
+                    if (other, site.scope) != (module, function):
+                        yield other, outline, call, site
+
     @cached_property
     def _by_package(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
@@ -107,7 +117,10 @@ class Modules:
             seen.add(code)
             if not function and certainty == Certainty.ALWAYS:
                 broken.add(module)
-            users = list(self._callers(*code) if function else self._importers(module))
+            if function:
+                users = [(caller, site) for caller, _, _, site in self.calls_to(*code)]
+            else:
+                users = list(self._importers(module))
             self.spend(10 * len(users))
             best = max(best, min(certainty, self._as_entry(code, [site for _, site in users])))
             for user, site in users:
@@ -140,16 +153,6 @@ class Modules:
                 self.spend(len(outline.imports))
                 found = (site for name, site in outline.imports if f"{name}.".startswith(prefix))
                 yield from ((other, site) for site in found)
-
-    def _callers(self, module: str, function: str) -> Iterator[tuple[str, Site]]:
-        """Calls are matched by name, in the module itself and in those that import it."""
-        for other in {module, *(importer for importer, _ in self._importers(module))}:
-            outline = self.outline(other)
-            if outline and (other == module or function not in outline.parameters):
-                calls = outline.calls.get(function, ())
-                yield from (
-                    (other, site) for _, site in calls if (other, site.scope) != (module, function)
-                )
 
 
 def _top(module: str) -> str:

@@ -33,15 +33,20 @@ class Outline:
         self.last_raise: dict[str, int] = {}  # its line, by scope
         self.conditions = Conditions(facts)
         self._package = package
-        self._aliases: dict[str, str] = {}
+        self._imported: dict[str, str] = {}
         self._globals: set[str] = set()
         with warnings.catch_warnings(action="ignore"):  # the package's bad escapes are not news
             tree = ast.parse(source)
         self._block(tree.body, Site("", Certainty.ALWAYS))
 
+    def imported(self, name: str) -> str:
+        """The full name of what was imported as `name`, or of an attribute of that."""
+        first, dot, rest = name.partition(".")
+        return self._imported[first] + dot + rest if first in self._imported else ""
+
     def callee(self, call: ast.Call) -> str:
-        name = dotted(call.func).rpartition(".")[2]
-        return self._aliases.get(name, name)
+        written = dotted(call.func)
+        return (self.imported(written) or written).rpartition(".")[2]
 
     def _block(self, body: Sequence[ast.stmt], site: Site, owner: str = "") -> None:
         for node in body:
@@ -111,8 +116,7 @@ class Outline:
             name = ".".join([*parts, alias.name])
             self.imports.append((name, site))
             self.conditions.alias(alias.asname or alias.name, name)
-            if alias.asname:
-                self._aliases[alias.asname] = alias.name
+            self._imported[alias.asname or alias.name] = name
 
     def _other(self, node: ast.stmt, site: Site) -> None:
         inside = site
