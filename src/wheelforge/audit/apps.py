@@ -22,7 +22,6 @@ from wheelforge.formats.android_manifest import (
     library_alignment,
     read_manifest,
 )
-from wheelforge.formats.nested import NestedReader
 from wheelforge.formats.zip import BadZipError, ZipArchive
 
 MANIFEST = "AndroidManifest.xml"
@@ -131,6 +130,8 @@ class App:
 
 
 def read_app(path: Path, archive: ZipArchive, api: int | None) -> App:
+    from wheelforge.formats.nested import NestedReader  # tarfile is slow to import
+
     suffix = path.suffix.lower()[1:]
     form = "aab" if BUNDLE_MANIFEST in archive.members else "apk"
     if suffix == "aar" or (suffix == "aab" and MANIFEST not in archive.members):

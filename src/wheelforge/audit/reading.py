@@ -23,9 +23,9 @@ from wheelforge.audit.contents import (
     tags_in,
 )
 from wheelforge.core.sizes import format_size
+from wheelforge.formats.chunks import peek, spooled
 from wheelforge.formats.elf import ElfError, is_elf, read_elf
 from wheelforge.formats.elf_arm import count_unguarded_atomics
-from wheelforge.formats.nested import peek, spooled
 from wheelforge.formats.wheel import WheelFile, record_hash
 from wheelforge.formats.zip import MAX_MEMBERS, MAX_READ, ZipArchive
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import logging
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -121,6 +120,8 @@ def _from_binary(data: bytes) -> _Elements:
 @contextmanager
 def _without_root_logging() -> Iterator[None]:
     """The library turns on debug logging for the whole program, unless that has a handler."""
+    import logging
+
     handler = logging.NullHandler()
     logging.root.addHandler(handler)
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import io
 import struct
 from collections.abc import Iterator
@@ -26,14 +25,28 @@ from wheelforge.formats.elf_model import (
 __all__ = ["ElfError", "ElfFile", "is_elf", "read_elf", "section_names"]
 
 _MACHINES = {
-    "EM_AARCH64": "aarch64",
-    "EM_ARM": "armv7l",
-    "EM_X86_64": "x86_64",
-    "EM_386": "i686",
-    "EM_PPC64": "ppc64le",
-    "EM_S390": "s390x",
-    "EM_RISCV": "riscv64",
-    "EM_LOONGARCH": "loongarch64",
+    3: "i686",
+    21: "ppc64le",
+    22: "s390x",
+    40: "armv7l",
+    62: "x86_64",
+    183: "aarch64",
+    243: "riscv64",
+    258: "loongarch64",
+}
+_FILE_TYPES = {0: "ET_NONE", 1: "ET_REL", 2: "ET_EXEC", 3: "ET_DYN", 4: "ET_CORE"}
+_SEGMENT_TYPES = {
+    0: "PT_NULL",
+    1: "PT_LOAD",
+    2: "PT_DYNAMIC",
+    3: "PT_INTERP",
+    4: "PT_NOTE",
+    6: "PT_PHDR",
+    7: "PT_TLS",
+    0x6474E550: "PT_GNU_EH_FRAME",
+    0x6474E551: "PT_GNU_STACK",
+    0x6474E552: "PT_GNU_RELRO",
+    0x6474E553: "PT_GNU_PROPERTY",
 }
 _MAX_SEGMENT_TABLE = 65536
 _MAX_NOTES = 64
@@ -56,11 +69,11 @@ def read_elf(source: Path | bytes | BinaryIO, *, dynamic: bool = True) -> ElfFil
         with source.open("rb") as stream:
             return read_elf(stream, dynamic=dynamic)
     image = Image(io.BytesIO(source) if isinstance(source, bytes) else source)
-    header = image.parse(image.structs.Elf_Ehdr, 0, "size")
-    kind, machine_number, version = image.unpack("HHI", 16, "size")
-    segment_table = HeaderTable(header.e_phoff, header.e_phentsize, header.e_phnum)
-    section_table = HeaderTable(header.e_shoff, header.e_shentsize, header.e_shnum)
-    machine = _machine(header.e_machine, image)
+    fields = image.unpack(f"HHI3{image.word}I6H", 16, "size")
+    kind, machine_number, version, _, segments_at, sections_at, flags = fields[:7]
+    segment_table = HeaderTable(segments_at, *fields[8:10])
+    section_table = HeaderTable(sections_at, *fields[10:12])
+    machine = _machine(machine_number, image)
     loadable = kind in (2, 3) and not machine.startswith("EM_")
     segments = _segments(image, segment_table) if loadable else ()
     sections = _sections(image, section_table)
@@ -71,13 +84,13 @@ def read_elf(source: Path | bytes | BinaryIO, *, dynamic: bool = True) -> ElfFil
         little_endian=image.little_endian,
         machine=machine,
         machine_number=machine_number,
-        type=header.e_type,
+        type=_FILE_TYPES.get(kind, kind),
         version=version,
         os_abi=image.ident[7],
-        flags=header.e_flags,
+        flags=flags,
         segment_table=segment_table,
         section_table=section_table,
-        section_names_index=header.e_shstrndx,
+        section_names_index=fields[12],
         segments=segments,
         sections=sections,
         interpreter=_interpreter(image, segments),
@@ -99,10 +112,12 @@ def section_names(stream: BinaryIO, elf: ElfFile) -> list[str]:
     ]
 
 
-def _machine(name: str | int, image: Image) -> str:
-    if name == "EM_PPC64" and not image.little_endian:
-        return "ppc64"
-    return _MACHINES.get(name, name) if isinstance(name, str) else f"EM_{name}"
+def _machine(number: int, image: Image) -> str:
+    if name := _MACHINES.get(number):
+        return "ppc64" if name == "ppc64le" and not image.little_endian else name
+    from elftools.elf.enums import ENUM_E_MACHINE  # slow to import, and seldom needed
+
+    return next((name for name, n in ENUM_E_MACHINE.items() if n == number), f"EM_{number}")
 
 
 def _segments(image: Image, table: HeaderTable) -> tuple[Segment, ...]:
@@ -129,15 +144,14 @@ def _segment(row: tuple[int, ...], bits: int) -> Segment:
     else:
         kind, flags, offset, address, _, file_size, memory_size, align = row
     return Segment(
-        _segment_types().get(kind, kind), flags, offset, address, file_size, memory_size, align
+        _SEGMENT_TYPES.get(kind, kind),
+        flags,
+        offset,
+        address,
+        file_size,
+        memory_size,
+        align,
     )
-
-
-@functools.cache
-def _segment_types() -> dict[int, str]:
-    from elftools.elf.enums import ENUM_P_TYPE_BASE
-
-    return {number: name for name, number in ENUM_P_TYPE_BASE.items() if isinstance(number, int)}
 
 
 def _sections(image: Image, table: HeaderTable) -> tuple[Section, ...]:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import re
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from wheelforge.formats.elf_image import Image
 from wheelforge.formats.elf_model import PF_X, SHT_NOBITS, ElfFile
+
+if TYPE_CHECKING:
+    from elftools.elf.structs import ELFStructs
 
 _FILE_ATTRIBUTES = re.compile(rb"A....aeabi\0\x01(....)", re.DOTALL)
 _SHF_EXECINSTR = 4
@@ -16,6 +20,16 @@ _BLOCK = 1 << 16
 _CONTEXT = 24  # instructions on each side that must look like code
 _ENOUGH = 1000
 _MAX_CANDIDATES = 200_000
+
+
+@functools.cache
+def _structs(little_endian: bool, bits: int) -> ELFStructs:
+    from elftools.elf.structs import ELFStructs
+
+    structs = ELFStructs(little_endian, bits)
+    structs.create_basic_structs()
+    structs.create_advanced_structs()
+    return structs
 
 
 def read_attributes(data: bytes, image: Image) -> dict[str, int]:
@@ -32,7 +46,7 @@ def read_attributes(data: bytes, image: Image) -> dict[str, int]:
     stream, attributes = io.BytesIO(body), {}
     try:
         while stream.tell() < len(body):
-            attribute = ARMAttribute(image.structs, stream)
+            attribute = ARMAttribute(_structs(image.little_endian, image.bits), stream)
             if isinstance(attribute.value, int):
                 attributes[attribute.tag] = attribute.value
     except (ELFError, ConstructError, ValueError, RecursionError):

@@ -2,28 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import io
 import struct
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import BinaryIO
 
 from wheelforge.formats.elf_model import ElfError, Segment
 
-if TYPE_CHECKING:
-    from elftools.elf.structs import ELFStructs
-
 MAX_TABLE = 128_000_000
-
-
-@functools.cache
-def _structs(little_endian: bool, bits: int) -> ELFStructs:
-    from elftools.elf.structs import ELFStructs
-
-    structs = ELFStructs(little_endian, bits)
-    structs.create_basic_structs()
-    structs.create_advanced_structs()
-    return structs
 
 
 class Image:
@@ -45,7 +31,6 @@ class Image:
         self.little_endian = self.ident[5] == 1
         self.order = "<" if self.little_endian else ">"
         self.word = "I" if self.bits == 32 else "Q"
-        self.structs = _structs(self.little_endian, self.bits)
         self.loads: list[Segment] = []
 
     def holds(self, offset: int, size: int) -> bool:
@@ -58,10 +43,6 @@ class Image:
             raise ElfError("limit", f"its {_NOUNS[part]} is over {MAX_TABLE // 10**6} MB")
         self._stream.seek(offset)
         return self._stream.read(size)
-
-    def parse(self, layout: Any, offset: int, part: str) -> Any:
-        """Read one of pyelftools' structures."""
-        return layout.parse(self.read(offset, _size_of(layout), part))
 
     def unpack(self, layout: str, offset: int, part: str) -> tuple[int, ...]:
         layout = self.order + layout
@@ -77,11 +58,6 @@ class Image:
             if load.address <= address <= load.address + load.file_size - 1:
                 return load.offset + address - load.address
         raise ElfError(part, f"its {_NOUNS[part]} is outside every loaded segment")
-
-
-@functools.cache
-def _size_of(layout: Any) -> int:
-    return int(layout.sizeof())
 
 
 _NOUNS = {

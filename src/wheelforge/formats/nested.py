@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import gzip
-import io
-import itertools
 import posixpath
 import tarfile
-import tempfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, cast
 
 from wheelforge.core.sizes import format_size
+from wheelforge.formats.chunks import peek, spooled
 from wheelforge.formats.zip import (
     READ_FAILURES,
     BadZipError,
@@ -28,31 +26,12 @@ from wheelforge.formats.zip import (
 INSIDE = "!/"  # between an archive's path and its member's, as Java and Android's linker write it
 MAX_DEPTH = 4
 MAX_FILES = 200_000
-IN_MEMORY = 64_000_000
 
 _HEAD = 4096
 _TAR_READ = 1 << 16  # of data at a time, and the most that one header may take
 _GZIP = b"\x1f\x8b"
 
 Visitor = Callable[[str, int, Iterator[bytes]], None]  # a file's path, size and bytes
-
-
-@contextmanager
-def spooled(chunks: Iterable[bytes], size: int) -> Iterator[IO[bytes]]:
-    """The chunks as a seekable stream: in memory, or else in a file that has no name."""
-    # Sized in advance, a buffer is not copied as it grows.
-    with io.BytesIO(bytes(size)) if size <= IN_MEMORY else tempfile.TemporaryFile() as stream:
-        stream.writelines(chunks)
-        stream.seek(0)
-        yield stream
-
-
-def peek(chunks: Iterator[bytes], size: int = _HEAD) -> tuple[bytes, Iterator[bytes]]:
-    """The first `size` bytes or more, and all the chunks again."""
-    first = b""
-    while len(first) < size and (chunk := next(chunks, b"")):
-        first += chunk
-    return first, itertools.chain([first], chunks)
 
 
 class NestedReader:
@@ -72,7 +51,7 @@ class NestedReader:
             self._take(prefix + name, member.size, archive.chunks(name), depth)
 
     def _take(self, path: str, size: int, chunks: Iterator[bytes], depth: int) -> None:
-        head, chunks = peek(chunks)
+        head, chunks = peek(chunks, _HEAD)
         is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
         if not is_zip and not _is_tar(head):
             self._visit(path, size, chunks)

@@ -45,8 +45,8 @@ def check(contents: Inventory, findings: Findings) -> None:
         for line in contents.metadata.get_all("Requires-Dist", []):
             flag(f"{folder}/METADATA", _requirement(str(line)))
         flag(f"{folder}/METADATA", _python_range(str(contents.metadata.get("Requires-Python", ""))))
-    path = f"{folder}/entry_points.txt"
-    flag(path, _entry_points(contents.texts.get(path, b"")[:_MOST_ENTRY_POINTS]))
+    if (path := f"{folder}/entry_points.txt") in contents.texts:
+        flag(path, _entry_points(contents.texts[path][:_MOST_ENTRY_POINTS]))
 
 
 def _data_folders(contents: Inventory) -> Iterator[_Fault]:
