@@ -2,10 +2,10 @@
 # NOT RUN: this file has never been built, for want of a container engine. See docs/machines.md.
 FROM --platform=linux/amd64 python:3.13-slim-trixie
 
-# git is for git sources, perl for some configure scripts, and the native compiler for Rust's build
-# scripts and other programs that a build runs. qemu-user tests the ABIs other than 64-bit ARM.
+# git is for git sources, and the native compiler for Rust's build scripts and other programs that
+# a build runs. qemu-user tests the ABIs other than 64-bit ARM.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends g++ git perl qemu-user \
+    && apt-get install --yes --no-install-recommends g++ git qemu-user \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml README.md LICENSE /source/

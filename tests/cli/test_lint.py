@@ -27,6 +27,22 @@ def test_warnings_do_not_fail_and_neighbours_are_found(bare_wheelforge, tmp_path
     assert found == ["no-license", "no-smoke-test", "unpinned-tool", "unused-patch"]
 
 
+def test_a_debian_file_needs_a_location_that_lasts(bare_wheelforge, tmp_path):
+    locations = {
+        "bare": "",
+        "unstable": 'debian-suite = "sid"',
+        "released": 'debian-suite = "trixie"',
+        "snapshot": f'debian-snapshot = "{"1" * 40}"',
+        "upstream": 'url = "file:///upstream.tar.gz"',
+    }
+    table = '[extra-sources.{0}]\ndebian = "{0}/{0}_1.orig.tar.gz"\nsha256 = "{2}"\n{1}\n'
+    tables = "".join(table.format(*each, "0" * 64) for each in locations.items())
+    write_recipe(tmp_path / "catalog", "demo", tables)
+    findings = bare_wheelforge("lint", "catalog", "--json").json()["findings"]
+    warned = [each["message"] for each in findings if each["code"] == "no-lasting-source"]
+    assert [message.partition("/")[0] for message in warned] == ["bare", "unstable"]
+
+
 def test_the_schema_uses_the_keys_as_written(bare_wheelforge):
     schema = bare_wheelforge("lint", "--schema").json()
     assert set(schema["required"]) == {"schema", "package", "source"}

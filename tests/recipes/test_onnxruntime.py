@@ -6,10 +6,12 @@ import runpy
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from support.elf_fixtures import make_wheel
 from support.projects import write_files
 from uv import find_uv_bin
 
@@ -37,6 +39,7 @@ NEEDED = [
     "onnxruntime/core/optimizer/layout_transformation",
     "orttraining/orttraining/training_ops/cpu/cpu_training_kernels.cc",
 ]
+SUFFIX = ".cpython-313-aarch64-linux-android.so"
 FAKE_COMPILE = "import sys; open('compiled', 'w').write(' '.join(sys.argv))"
 
 
@@ -58,7 +61,7 @@ def requirements(tmp_path_factory):
     folder = tmp_path_factory.mktemp("requirements")
     install = [find_uv_bin(), "pip", "install", "--python", sys.executable, "--no-deps", "--target"]
     subprocess.run(
-        [*install, folder, f"onnxruntime=={VERSION}", "flatbuffers", "numpy"], check=True
+        [*install, folder, f"onnxruntime=={VERSION}", "flatbuffers", "numpy", "wheel"], check=True
     )
     return folder
 
@@ -81,7 +84,7 @@ def build(source, requirements, tmp_path):
             "features": features,
             "extra": {},
             "cmake_toolchain": "",
-            "python": {"include": ""},
+            "python": {"include": "", "suffix": SUFFIX},
         }
         (tmp_path / "context.json").write_text(json.dumps(context, default=str))
         env = {"WHEELFORGE_CONTEXT": tmp_path / "context.json", "PYTHONPATH": requirements}
@@ -113,6 +116,18 @@ def test_a_full_build_keeps_every_kernel_and_the_tools(build, source, upstream):
     arguments = (source / "compiled").read_text().split()
     assert "--use_xnnpack" in arguments
     assert "--use_nnapi" not in arguments
+    assert "onnxruntime_USE_TELEMETRY=OFF" in arguments
+
+
+def test_the_module_gets_its_abi_suffix(build, tmp_path):
+    module = "onnxruntime/capi/onnxruntime_pybind11_state"
+    for folder in ("out", "build/MinSizeRel/dist"):
+        (tmp_path / folder).mkdir(parents=True)
+    made = make_wheel(tmp_path / folder, {f"{module}.so": b"code"}, "cp313-cp313-linux_aarch64")
+    build({})
+    with zipfile.ZipFile(tmp_path / "out" / made.name) as wheel:
+        assert [name for name in wheel.namelist() if name.endswith(".so")] == [module + SUFFIX]
+        assert module + SUFFIX in wheel.read("demo-1.0.dist-info/RECORD").decode()
 
 
 def test_import_does_not_warn_on_android(build, source, upstream, monkeypatch, recwarn):
