@@ -34,6 +34,11 @@ SEES_ONLY_LINUX = """
     child = "import demo, os, sys; sys.exit(os.path.exists(sys.argv[1]))"
     subprocess.run([sys.executable, "-S", "-c", child, {hidden!r}[0]], check=True)
     zoneinfo.ZoneInfo.from_file(open("/usr/share/zoneinfo/Europe/Paris", "rb"))
+    # qemu does not look under its root for statx, which is call 291.
+    status = ctypes.create_string_buffer(256)
+    assert not ctypes.CDLL(None).syscall(291, -100, b"/etc/timezone", 0, 0x200, status)
+    assert status[40] == len(b"Etc/UTC ").to_bytes()
+    assert os.path.isfile("/usr/lib/ssl/cert.pem")
     assert "BEGIN CERTIFICATE" in open("/etc/ssl/certs/ca-certificates.crt").read()
     assert ctypes.util.find_library("m") == "libm.so.6" and pwd.getpwuid(os.getuid())
     open(name := f"/tmp/demo-{{os.urandom(8).hex()}}", "w").close()
@@ -71,7 +76,7 @@ def extension(linux_tools, tmp_path_factory):
 
 
 def test_only_the_target_is_visible_without_privileges_or_namespaces(command, tmp_path):
-    wheel = make_wheel(tmp_path, {"demo.py": ""}, TAG)
+    wheel = make_wheel(tmp_path, {"demo/__init__.py": "", "demo/tk.py": "import _tkinter"}, TAG)
     hidden = [os.path.realpath(each) for each in (sys.executable, shutil.which("env"), wheel)]
     files = {"look.py": SEES_ONLY_LINUX.format(hidden=hidden), "data/model.txt": "weights"}
     write_files(command.cwd, files)

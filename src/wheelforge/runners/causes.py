@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wheelforge.audit.bionic import PUBLIC
 from wheelforge.audit.stdlib import why_absent
-from wheelforge.plan.spec import BuildSpec
+from wheelforge.plan.spec import LocalPath
 from wheelforge.runners.case import SmokeTest
 
 _ABSENT_MODULE = re.compile(r"No module named '([\w.]+)'")
@@ -64,8 +64,8 @@ def absent_standard_module(name: str, test: SmokeTest) -> Cause | None:
         f"Python {test.target.python} on {test.target.os.title()} has no such standard module.",
         "Use a release of the package that does without it, or patch the import out.",
     )
-    # A Linux device runs its own Python, which may well have what our build leaves out.
-    is_ours = not android and isinstance(test.python, BuildSpec) and "--target-python" in remedy
+    # A Linux device runs its own Python, which may well have what the one here lacks.
+    is_ours = not (android or isinstance(test.python, LocalPath)) and "--target-python" in remedy
     return Cause(f"{text}. {cause.rstrip('.')}", remedy, blames_runner=is_ours)
 
 

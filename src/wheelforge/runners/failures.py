@@ -58,7 +58,8 @@ class FailureClassifier:
         self._test, self._listed, self._site, self._emulated = test, listed, site, emulated
 
     def cause(self, failure: ImportFailure) -> Cause:
-        if known := explain(failure.text, self._test, emulated=self._emulated):
+        known = absent_standard_module(failure.absent, self._test)
+        if known := known or explain(failure.text, self._test, emulated=self._emulated):
             return known
         if needed := self._absent_package(failure):
             return Cause(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from wheelforge.runners.qemu import signal_of
 from wheelforge.runners.session import Session
 from wheelforge.system.process import CommandError
 
+_HARNESS_FRAME = re.compile(r'^  File ".*/harness/harness.py".*\n(    .*\n)*', re.MULTILINE)
 _PATIENCE = 0.2  # of the whole time allowed, for one submodule
 
 
@@ -60,7 +62,7 @@ def run_harness(
     except CommandError as error:
         made = HarnessRun(error.result.output, timed_out=True)
         made.ending = f"did not finish in {test.timeout:g} s"
-    made.output = made.output.replace("\r\n", "\n")
+    made.output = _HARNESS_FRAME.sub("", made.output.replace("\r\n", "\n"))
     for line in session.read("report").split("\n")[:-1]:
         _note(made, *ast.literal_eval(line))
     if not made.finished:

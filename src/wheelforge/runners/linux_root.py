@@ -15,13 +15,15 @@ def lay_out_linux_root(root: Path, sysroot: Path, data: Path) -> list[Path]:
     """Link to the sysroot's libraries, and to the time zones and certificates of the conda
     environment `data`. Returns what the links lead to."""
     links = {name: sysroot / name for name in _LIBRARY_FOLDERS}
+    # OpenSSL looks in /usr/lib/ssl, and nothing may be made in the sysroot through a link.
+    inside = links.pop("usr/lib").glob("*")
+    links |= {f"usr/lib/{each.name}": each for each in inside if each.name != "ssl"}
     links["usr/share/zoneinfo"] = data / "share/zoneinfo"
     links["etc/localtime"] = data / "share/zoneinfo/UTC"
     for name in ("etc/ssl/certs/ca-certificates.crt", "usr/lib/ssl/cert.pem", "etc/ssl/cert.pem"):
         links[name] = data / "ssl/cacert.pem"
     for name, source in links.items():
-        # Nothing may be made inside the sysroot, through a link to it.
-        if source.exists() and not (root / name).parent.resolve().is_relative_to(sysroot.resolve()):
+        if source.exists():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).symlink_to(source)
     user, group = os.getuid(), os.getgid()
@@ -36,7 +38,7 @@ def lay_out_linux_root(root: Path, sysroot: Path, data: Path) -> list[Path]:
     (root / "etc").mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():
         (root / "etc" / name).write_text(text, encoding="utf-8")
-    return [sysroot, *links.values()]
+    return [sysroot, *(each for each in links.values() if each.is_relative_to(data))]
 
 
 def sonames(root: Path, others: Iterable[Path]) -> dict[str, str]:

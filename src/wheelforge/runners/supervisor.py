@@ -36,6 +36,7 @@ _CHANGES = {
     **dict.fromkeys((258, 263, 264, 268, 316), 1),  # their *at forms
 }
 _CALLS = {**_OPENS, **_RUNS, **_LOOKS, **_CHANGES}
+_STATUS = {4: (1, 144), 6: (1, 144), 262: (2, 144), 332: (4, 256)}  # the result's place and size
 _KERNEL = ("/proc/", "/sys/", "/dev/")
 
 # From linux/seccomp.h, linux/prctl.h and linux/fcntl.h.
@@ -112,15 +113,18 @@ class Supervisor:
             return proceed
         if _is_in_loader(pid, address):  # of the emulator that a child process runs under
             return proceed
-        # qemu does not look under its root for a program, so that is done here.
-        if call in _OPENS and os.path.isfile(inside := self._view.root + path):
+        # qemu forgets its root for programs, and for some ways to ask about a file.
+        inside = self._view.root + path
+        if os.path.exists(inside) and self._view.shows(os.path.realpath(inside)):
             with contextlib.suppress(OSError):
-                return key, self._hand_over(key, inside), 0, 0
+                if call in _OPENS:
+                    return key, self._hand_over(key, inside), 0, 0
+                if call in _STATUS:
+                    _copy_status(pid, call, arguments, inside)
+                    return key, 0, 0, 0
         return key, 0, -errno.ENOENT, 0
 
     def _hand_over(self, key: int, path: str) -> int:
-        if not self._view.shows(os.path.realpath(path)):
-            raise FileNotFoundError(path)
         with open(path, "rb") as file:
             request = bytearray(struct.pack("=QIIII", key, 0, file.fileno(), 0, os.O_CLOEXEC))
             return int(fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, request))
@@ -135,6 +139,18 @@ def _path_of(pid: int, arguments: list[int], position: int) -> str:
     folder = ctypes.c_int(arguments[0]).value if position else _AT_FDCWD
     link = "cwd" if folder == _AT_FDCWD else f"fd/{folder}"
     return os.path.join(os.readlink(f"/proc/{pid}/{link}"), path)
+
+
+def _copy_status(pid: int, call: int, arguments: list[int], path: str) -> None:
+    """Make the caller's call for another path, and give it the result."""
+    position, size = _STATUS[call]
+    result = ctypes.create_string_buffer(size)
+    ours: list[object] = [*map(ctypes.c_ulong, arguments)]
+    ours[_CALLS[call]], ours[position] = os.fsencode(os.path.realpath(path)), result
+    if ctypes.CDLL(None).syscall(call, *ours):
+        raise FileNotFoundError(path)
+    with open(f"/proc/{pid}/mem", "wb", buffering=0) as memory:
+        os.pwrite(memory.fileno(), result.raw, arguments[position])
 
 
 def _is_in_loader(pid: int, address: int) -> bool:

@@ -35,6 +35,10 @@ from wheelforge.system.http import Network
 from wheelforge.system.machine import require_build_machine
 
 _SUITE_SECONDS = 4 * 3600
+_BUILT_OTHERWISE = (
+    "wheelforge did not build this wheel, and an assertion in the recipe's smoke test, which "
+    "expects the recipe's features, does not hold for it. Only its imports were tested."
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,9 @@ def run_wheels(
             log.write_text("")
             with about.stage("test"):
                 verdict = run_smoke_test(test, root, provisioner, log)
+                if _expects_our_build(test, verdict, extras):
+                    verdict = run_smoke_test(replace(test, script=None), root, provisioner, log)
+                    verdict = replace(verdict, warnings=[_BUILT_OTHERWISE, *verdict.warnings])
             _record(wheel, sha256, verdict, extras, about)
         except NoRunnerError as error:
             verdict = Verdict("not run", "", error.message, error.remedy, error.detail)
@@ -237,6 +244,18 @@ def _with_extras(test: SmokeTest, extras: Extras) -> SmokeTest:
         timeout=extras.timeout or test.timeout,
         cpu=extras.cpu,
     )
+
+
+def _expects_our_build(test: SmokeTest, verdict: Verdict, extras: Extras) -> bool:
+    """Whether a recipe's script may have failed only because someone else built the wheel."""
+    from wheelforge.finish.sbom.wheel import SBOM_NAME
+
+    is_assertion = verdict.output.rpartition("\n")[2].startswith("AssertionError")
+    if not (verdict.status == "failed" and is_assertion and test.features and test.published):
+        return False
+    with WheelFile(test.wheels[0]) as wheel:
+        is_ours = any(name.endswith(f"/sboms/{SBOM_NAME}") for name in wheel.members)
+    return bool(test.script) and not (is_ours or extras.benchmark)
 
 
 def _record(wheel: Path, sha256: str, verdict: Verdict, extras: Extras, reporter: Reporter) -> None:

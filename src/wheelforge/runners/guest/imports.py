@@ -123,6 +123,13 @@ def _divert_output(log: str) -> None:
     faulthandler.enable(descriptor, all_threads=False)
 
 
+def _is_absent(error: ImportError) -> bool:
+    """A standard extension whose own library is missing is as good as absent."""
+    if isinstance(error, ModuleNotFoundError):
+        return bool(error.name)
+    return error.name in sys.stdlib_module_names and not str(error).startswith("cannot import")
+
+
 def _describe(name: str, error: BaseException, missed: list[str]) -> dict[str, Any]:
     chain: list[BaseException] = []
     cause: BaseException | None = error
@@ -133,7 +140,7 @@ def _describe(name: str, error: BaseException, missed: list[str]) -> dict[str, A
     while trace:
         frames.append((trace.tb_frame.f_code.co_filename, trace.tb_lineno))
         trace = trace.tb_next
-    absent = [each.name for each in chain if isinstance(each, ModuleNotFoundError) and each.name]
+    absent = [each.name for each in chain if isinstance(each, ImportError) and _is_absent(each)]
     return {
         "module": name,
         "kinds": [kind.__name__ for kind in type(error).__mro__],
