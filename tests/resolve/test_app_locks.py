@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support.projects import write_files
+from support.projects import c_project, write_files
 from support.python_index import python_index
 from uv import find_uv_bin
 
@@ -112,6 +112,9 @@ def test_what_a_pylock_lacks_for_the_target_is_named(index, resolved, tmp_path, 
     assert "the hashes given leave out its sdist" in tree["native"].reason
     assert tree["cloned"].origin == "unavailable" and "repository" in tree["cloned"].reason
     assert any("bridge is needed here" in getattr(event, "text", "") for event in events)
+    c_project(tmp_path / "clone", "cloned")
+    tree = resolved(requirements=[tmp_path / "pylock.toml"], specs=[str(tmp_path / "clone")])
+    assert tree["cloned"].origin == "generic"
 
 
 def poetry_lock(hashes, version, private):

@@ -302,3 +302,10 @@ def test_the_features_that_the_chosen_wheel_lacks_are_named(index, resolved, tmp
     android_wheel(index, "ours")
     assert resolved("ours")["ours"].lacks == ("fast", "npu")
     assert resolved("ours", with_=["npu"])["ours"].lacks == ()
+
+
+def test_a_recipe_that_packs_its_own_wheel_says_what_that_requires(index, resolved, tmp_path):
+    layout = '[build]\ndriver = "none"\nwheel = { files = { ours = "src" }, requires = ["lib"] }'
+    c_recipe(tmp_path / "recipes", "ours", layout)
+    index.wheel("lib")
+    assert list(resolved("ours")) == ["lib", "ours"]

@@ -35,6 +35,8 @@ class Dependencies:
             return self._built[name, version]
         if (locked := self._policy.locked.get(name)) and locked.requires is not None:
             return locked.requires
+        if (packed := self._finder.packed_requires(candidate)) is not None:
+            return packed
         if candidate.recipe and not candidate.file:
             return published.recipe_requires(candidate.recipe, version)
         return published.requires(name, version, candidate.file, direct=candidate.direct)

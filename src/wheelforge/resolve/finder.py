@@ -113,6 +113,13 @@ class CandidateFinder:
             return []
         return self._recipes.body(recipe, candidate.version).needs.wheels
 
+    def packed_requires(self, candidate: Candidate) -> list[str] | None:
+        """The requirements of a wheel whose metadata its recipe writes."""
+        if not (candidate.recipe and candidate.origin == "recipe"):
+            return None
+        layout = self._recipes.body(candidate.recipe, candidate.version).build.wheel
+        return layout.requires if layout.files else None
+
     def no_release(self, name: str, specifier: SpecifierSet, recipe: Recipe | None) -> InputError:
         if self.published.lock:
             return InputError(f"The lock file has no {name}{specifier}.", UPDATE_REMEDY)

@@ -102,6 +102,11 @@ def _add_project(found: Requirements, project: Pyproject, chosen: frozenset[str]
     ]
     for text, system in entries:
         _add_entry(found, path, text.strip(), system)
+    if project.uses_poetry and "source" in project.table("tool", "poetry"):
+        found.warnings.append(
+            f"{path}: tool.poetry.source is not read, so packages come from your indexes. "
+            "Name the project's poetry.lock to follow it"
+        )
     moved = set(map(canonicalize_name, project.table("tool", "uv", "sources")))
     for name in sorted(moved.intersection(canonicalize_name(each.name) for each in requirements)):
         found.warnings.append(
