@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from elftools.elf.elffile import ELFFile
 from support.command import Wheelforge
 from support.projects import MODULE_C, write_files
 from support.wheel_archives import make_wheel
@@ -18,7 +19,8 @@ from wheelforge.core.events import Reporter
 from wheelforge.core.targets import make_target
 from wheelforge.request.options import Options
 from wheelforge.runners import supervisor
-from wheelforge.runners.qemu import android_program
+from wheelforge.runners.qemu import android_program, start_root
+from wheelforge.runners.roots import NoRunnerError, Root
 from wheelforge.runners.smoke import find_place, run_smoke_test, trace_script
 from wheelforge.tools.testing import prepare_smoke_test
 
@@ -142,6 +144,19 @@ def test_a_trace_has_what_was_opened_by_any_means(linux, tmp_path):
     assert {"_ctypes", "libffi"} <= libraries and "_json" not in libraries
 
 
+def test_a_root_runs_on_the_lowest_cpu_that_it_needs(linux, linux_tools, tmp_path):
+    # In place of a recent phone's linker: a program that exits after an ARMv8.1 instruction.
+    source = "_start: .globl _start; ldadd x0, x0, [sp]; mov x0, 0; mov x8, 93; svc 0\n"
+    gcc = linux_tools[3] / "bin/aarch64-conda-linux-gnu-gcc"
+    options = ["-march=armv8.2-a", "-nostdlib", "-static", "-xassembler", "-", "-o", "linker64"]
+    subprocess.run([gcc, *options], input=source.encode(), cwd=tmp_path, check=True)
+    (test, provisioner), target = linux, make_target("arm64-v8a")
+    root = Root(tmp_path, "Android 12 libraries", (), tmp_path / "linker64")
+    assert start_root(target, test.toolchain, root, provisioner) == "cortex-a76"
+    with pytest.raises(NoRunnerError, match="built for a newer CPU than cortex-a53"):
+        start_root(target, test.toolchain, root, provisioner, "cortex-a53")
+
+
 def test_android_has_no_time_zones_until_the_remedy_is_followed(
     android_root, ndk, machine_store, tmp_path
 ):
@@ -161,8 +176,6 @@ def test_android_has_no_time_zones_until_the_remedy_is_followed(
     }
     test = replace(test, companions=[make_wheel(tmp_path, zones, name="tzdata")])
     assert run_smoke_test(test, root, provisioner, None).status == "passed"
-
-    from elftools.elf.elffile import ELFFile
 
     with android_program("launcher", target, test.toolchain, provisioner).open("rb") as file:
         assert {each["p_align"] for each in ELFFile(file).iter_segments("PT_LOAD")} == {16384}

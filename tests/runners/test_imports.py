@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from support.wheel_archives import make_wheel
 
+from wheelforge.core.errors import InputError
 from wheelforge.core.targets import make_target
 from wheelforge.runners.case import SmokeTest
 from wheelforge.runners.qemu import GUEST
@@ -122,12 +123,13 @@ def test_modules_are_not_blamed_for_each_other(verdict_of):
         "demo/__init__.py": "taken = False",
         "demo/a.py": "import demo, threading\ndemo.taken = True\nprint('noise')\n"
         "threading.Thread(target=threading.Event().wait).start()",
-        "demo/b.py": "import demo\nassert not demo.taken",
+        "demo/b/__init__.py": "import demo\nassert not demo.taken",
+        "demo/b/inner.py": "",
         "demo/c.py": "import demo.d\nC = 1",
         "demo/d.py": "D = 1\nfrom demo.c import C",
     }
     verdict = verdict_of(files)
-    assert (verdict.status, verdict.imported, verdict.output) == ("passed", 5, "")
+    assert (verdict.status, verdict.imported, verdict.output) == ("passed", 6, "")
 
 
 @pytest.mark.parametrize(
@@ -169,6 +171,16 @@ def test_an_exemption_covers_submodules_and_is_shown(verdict_of):
     verdict = verdict_of(files, exempt={"demo.sub": "it needs a JVM"})
     assert (verdict.status, verdict.imported) == ("passed", 1)
     assert verdict.warnings == ["demo.sub is exempt from the test: it needs a JVM"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_script_as_windows_saves_it(verdict_of, tmp_path, encoding):
+    (script := tmp_path / "prüfung 1.py").write_text("print(len('é'))\r\n", encoding)
+    if encoding == "utf-16":
+        with pytest.raises(InputError, match="UTF-16"):
+            verdict_of(PACKAGE, script=script)
+    else:
+        assert verdict_of(PACKAGE, script=script).output == "1\n"
 
 
 def test_the_harness_is_written_for_the_oldest_python():

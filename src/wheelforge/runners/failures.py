@@ -15,6 +15,8 @@ from wheelforge.runners.causes import Cause, absent_standard_module, explain
 from wheelforge.runners.modules import Module, ModuleList, is_within
 from wheelforge.runners.site import optional_requirements
 
+A_PROGRAM = "being a program, which runs when imported"
+
 _OTHER_SYSTEMS = (
     "windows|win32|win64|winapi|winreg|wintypes|windll|oledll|winfunctype|hresult|msvc|mingw|"
     "cygwin|darwin|macos|osx|cocoa|appkit|bsd|sunos|solaris|emscripten|pyodide|jython|pypy|ironpython"
@@ -137,7 +139,7 @@ class FailureClassifier:
 
     def _not_a_library(self, module: Module, failure: ImportFailure) -> str:
         if {"SystemExit", "StillImporting"} & {*failure.kinds} or _IN_A_SCRIPT in failure.message:
-            return "being a program, which runs when imported"
+            return A_PROGRAM
         if any(
             _AUXILIARY.search(self._inner(name, module)) for name in (module.name, failure.absent)
         ):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wheelforge.runners.case import SmokeTest, Verdict
 from wheelforge.runners.causes import Cause, explain
-from wheelforge.runners.failures import FailureClassifier, ImportFailure
+from wheelforge.runners.failures import A_PROGRAM, FailureClassifier, ImportFailure
 from wheelforge.runners.harness_run import HarnessRun, run_harness
 from wheelforge.runners.modules import Module, ModuleList, is_within
 from wheelforge.runners.roots import NoRunnerError
@@ -35,7 +35,7 @@ class SmokeRun:
         self._classifier = FailureClassifier(test, listed, folder / "site", emulated=emulated)
         self._modules = {module.name: module for module in listed.modules}
         self._working: set[str] = set()
-        self._failures: dict[str, ImportFailure] = {}
+        self._tried: set[str] = set()
         self._excused: dict[str, str] = {}
 
     def verdict(self) -> Verdict:
@@ -45,8 +45,13 @@ class SmokeRun:
         )
         if first.ending and not first.tried:
             return self._script_failed(first)
-        if failed := self._finish_imports(first) or self._judge_failures():
-            return failed
+        made = first
+        while True:
+            if failed := self._judge_ending(made) or self._judge_failures(made):
+                return failed
+            if not (untried := self._untried()):
+                break
+            made = self._import(untried)
         return Verdict(
             "passed",
             self._session.runner,
@@ -61,38 +66,36 @@ class SmokeRun:
         imports_only = replace(self._test, script=None, pytest=None)
         return run_harness(imports_only, modules, self._session, self._folder, self._log)
 
-    def _finish_imports(self, made: HarnessRun) -> Verdict | None:
-        """Go on past a module that ended the process, if it does not do so on its own."""
-        pending = self._listed.modules
-        while True:
-            self._failures |= made.failures
-            self._working |= set(made.tried) - set(made.failures)
-            if not (name := made.fatal_import):
-                return self._crashed("Python", made) if made.ending else None
-            module = self._modules[name]
-            alone = made if made.timed_out or made.tried == [name] else self._import([module])
-            if alone.ending and (
-                alone.signal or alone.timed_out or module.is_extension or module.is_main
-            ):
-                return self._crashed(f"Importing {name.lstrip('.')}, Python", alone)
-            self._failures |= alone.failures
-            if alone.ending:
-                self._excused[name] = "being a program, which runs when imported"
-            if alone.ending or alone.failures:
-                self._working.remove(name)
-            gone = (*self._failures, *self._excused)
-            pending = [
-                each
-                for each in pending[pending.index(module) + 1 :]
-                if each.is_extension or not any(is_within(each.name, other) for other in gone)
-            ]
-            if not pending:
-                return None
-            made = self._import(pending)
+    def _untried(self) -> list[Module]:
+        """Those that came after a crash, or whose package failed through no fault of its own."""
+        return [
+            each
+            for each in self._listed.modules
+            if each.name not in self._tried
+            and (each.is_extension or not any(is_within(each.name, n) for n in self._excused))
+        ]
 
-    def _judge_failures(self) -> Verdict | None:
+    def _judge_ending(self, made: HarnessRun) -> Verdict | None:
+        """A module that ended the process is at fault if it does so on its own too."""
+        self._tried.update(made.tried)
+        self._working |= set(made.tried) - set(made.failures)
+        if not (name := made.fatal_import):
+            return self._crashed("Python", made) if made.ending else None
+        module = self._modules[name]
+        alone = made if made.tried == [name] and not self._test.script else self._import([module])
+        is_needed = module.is_extension or module.is_main
+        if alone.ending and (alone.signal or alone.timed_out or is_needed):
+            return self._crashed(f"Importing {name.lstrip('.')}, Python", alone)
+        if alone.ending or alone.failures:
+            self._working.remove(name)
+        if alone.ending:
+            self._excused[name] = A_PROGRAM
+        made.failures |= alone.failures
+        return None
+
+    def _judge_failures(self, made: HarnessRun) -> Verdict | None:
         """A module may fail only because of what was imported before it, so it is tried alone."""
-        for name, failure in self._failures.items():
+        for name, failure in made.failures.items():
             module = self._modules[name]
             excuse = self._classifier.excuse(module, failure, self._working)
             if not excuse and (self._test.script or module != self._listed.modules[0]):

@@ -33,6 +33,11 @@ def stage(test: SmokeTest, folder: Path, provisioner: Provisioner) -> ModuleList
 
 
 def _copy_beside_script(test: SmokeTest, folder: Path) -> None:
+    if test.script and b"\0" in test.script.read_bytes():
+        raise InputError(
+            f"{test.script} is in UTF-16, or is not text, so Python cannot run it.",
+            "Save it as UTF-8.",
+        )
     sources: dict[str, Path] = {}
     for file in filter(None, (test.script, *test.files)):
         name = file.name if file.name not in ("", "..") else file.resolve().name
