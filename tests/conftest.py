@@ -80,6 +80,16 @@ def wheelforge(tmp_path, new_cache):
 
 
 @pytest.fixture
+def android(tmp_path, ndk, machine_store):
+    """The command with the NDK, and the machine's cache, which keeps Android's compiled Python."""
+    root = os.environ.get("WHEELFORGE_ANDROID_ROOT")
+    settings = {"WHEELFORGE_ANDROID_ROOT": root} if root else {}
+    return Wheelforge(
+        tmp_path, machine_store.root.parent, ANDROID_NDK_HOME=str(ndk.root), **settings
+    )
+
+
+@pytest.fixture
 def bare_wheelforge(tmp_path):
     """The same on a machine with nothing: no tools, no NDK, no configuration."""
     (tmp_path / "home").mkdir()

@@ -1,17 +1,4 @@
-import os
-
 import pytest
-from support.command import Wheelforge
-
-
-@pytest.fixture
-def android(tmp_path, ndk, machine_store):
-    """The command with the NDK, and the machine's cache, which keeps Android's compiled Python."""
-    root = os.environ.get("WHEELFORGE_ANDROID_ROOT")
-    settings = {"WHEELFORGE_ANDROID_ROOT": root} if root else {}
-    return Wheelforge(
-        tmp_path, machine_store.root.parent, ANDROID_NDK_HOME=str(ndk.root), **settings
-    )
 
 
 @pytest.fixture(params=["linux-aarch64", "arm64-v8a"])
