@@ -22,6 +22,7 @@ from wheelforge.core.errors import InputError
         ("[build]\nargs = oops # here", "TOML syntax"),
         ("[tests] # here", "Did you mean 'test'"),
         ('patches = ["absent.patch"] # here', "no 'absent.patch'"),
+        ('patch-series = "fixes" # here', "no extra source 'fixes'"),
         ('[extra-sources.zlib] # here\nurl = "https://127.0.0.1/z"', "Add sha256"),
         ('[extra-sources.zlib]\ngit = "z"\ncommit = "v1" # here', "40 hex digits"),
         ("[features.fast] # here", "'features.fast.about' is missing"),

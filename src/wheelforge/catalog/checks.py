@@ -10,7 +10,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from wheelforge.catalog.documents import KeyPath, Problem
-from wheelforge.catalog.schema import WHEEL_DRIVERS, RecipeFile, Sections
+from wheelforge.catalog.schema import WHEEL_DRIVERS, Body, RecipeFile, Sections
 from wheelforge.catalog.source import SourceChange
 from wheelforge.catalog.substitution import fault_in
 from wheelforge.core.errors import suggest
@@ -39,6 +39,7 @@ def problems_in(recipe: RecipeFile, folder: Path) -> Iterator[Problem]:
         remedy = "Name each release of a library under [[versions]]."
         yield ("package", "serves"), "Only a package on the index can serve a range.", remedy
     yield from _unknown_features(recipe)
+    yield from _unknown_series(recipe)
     yield from _driver_problems(recipe, [sections for _, sections, _ in layers])
 
 
@@ -91,6 +92,22 @@ def _idle_removals(at: KeyPath, removal: object, written: list[Any]) -> Iterator
 def is_same_item(removed: str, item: str) -> bool:
     """A requirement goes by its name too: "cython" stands for "cython==3.0"."""
     return re.fullmatch(rf"{re.escape(removed)}( *(==|[<>~!]=|[<>;\[]).*)?", item) is not None
+
+
+def _unknown_series(recipe: RecipeFile) -> Iterator[Problem]:
+    bodies: list[tuple[KeyPath, Body]] = [
+        ((), recipe),
+        *((("versions", n), other) for n, other in enumerate(recipe.versions)),
+    ]
+    for at, body in bodies:
+        names = [*recipe.extra_sources, *body.extra_sources]
+        if (name := body.source.patch_series) and name not in names:
+            remedy = suggest(name, names) or f"Add [extra-sources.{name}]."
+            yield (*at, "source", "patch-series"), f"There is no extra source '{name}'.", remedy
+        for name, extra in body.extra_sources.items():
+            if extra.patch_series:
+                keys = (*at, "extra-sources", name, "patch-series")
+                yield keys, "Only the main source takes a series.", "List its patches instead."
 
 
 def _unknown_features(recipe: RecipeFile) -> Iterator[Problem]:

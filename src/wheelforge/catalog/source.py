@@ -44,6 +44,7 @@ class Source(SourceChange):
     path: str | None = None
     strip: Annotated[int, Field(ge=0)] | None = None
     only: list[str] = Field(default=[])
+    patch_series: Identifier | None = None  # the extra source that holds patches/series
 
     @property
     def lasts(self) -> bool:

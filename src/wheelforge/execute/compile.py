@@ -80,12 +80,13 @@ def prepare(
         workspace.root.mkdir(parents=True, exist_ok=True)
         patch = provisioner.conda_env(spec.toolchain.tools) / "bin" / "patch"
 
-        def unpack(step: str, fetched: FetchedSource, tree: Path) -> None:
-            workspace.once(step, lambda: lay_out(fetched, tree, spec, provisioner.store, patch))
+        def unpack(step: str, fetched: FetchedSource, tree: Path, fixes: str | None = None) -> None:
+            store, series = provisioner.store, workspace.extra(fixes) if fixes else None
+            workspace.once(step, lambda: lay_out(fetched, tree, spec, store, patch, series))
 
-        unpack("source", main, workspace.source)
         for name, fetched in extra.items():
             unpack(f"extra-{name}", fetched, workspace.extra(name))
+        unpack("source", main, workspace.source, main.source.patch_series)
         if not (workspace.source / spec.body.build.subdir).is_dir():
             raise InputError(
                 f"The sources of {spec.name} have no folder '{spec.body.build.subdir}'.",

@@ -228,6 +228,7 @@ class BuildSpec:
             "content": local.key if local else source.sha256 or source.commit,
             "layout": [source.strip, source.only, source.submodules],
             "patches": source.patches,  # their bytes are among the build's files
+            **({"series": source.patch_series} if source.patch_series else {}),
         }
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.catalog.source import Source
-from wheelforge.core.errors import WorkError
+from wheelforge.core.errors import InputError, WorkError
 from wheelforge.core.events import Reporter
 from wheelforge.core.hashing import hash_value
 from wheelforge.formats.archive import unpack
@@ -21,6 +21,7 @@ from wheelforge.store.store import Facts, Store
 from wheelforge.system.atomic import remove
 from wheelforge.system.process import CommandError, run
 from wheelforge.system.snapshots import Snapshot, restore
+from wheelforge.system.text import read_text
 
 _LICENSE_NAMES = ["LICEN[CS]E*", "COPYING*", "COPYRIGHT*", "NOTICE*"]
 
@@ -62,7 +63,15 @@ def _excerpt(archive: Path, source: Source, fetcher: Fetcher) -> Path:
     return fetcher.store.ensure("downloads", key, extract).path / "tree"
 
 
-def lay_out(fetched: FetchedSource, tree: Path, spec: BuildSpec, store: Store, patch: Path) -> None:
+def lay_out(
+    fetched: FetchedSource,
+    tree: Path,
+    spec: BuildSpec,
+    store: Store,
+    patch: Path,
+    series: Path | None = None,
+) -> None:
+    """`series` is a source in quilt's layout, whose patches go before the recipe's."""
     source, content = fetched.source, fetched.content
     remove(tree)
     with tempfile.TemporaryDirectory(dir=store.folder("tmp")) as temporary:
@@ -75,6 +84,8 @@ def lay_out(fetched: FetchedSource, tree: Path, spec: BuildSpec, store: Store, p
             unpack(content, tree, strip=source.strip, only=source.only)
         else:
             shutil.copytree(content, tree, symlinks=True)
+        for file in _listed_patches(series) if series else ():
+            _apply(patch, file, tree, file)
         if source.patches and spec.build_files:
             restore(spec.build_files, recipe := Path(temporary, "recipe"), store.snapshots)
             for name in source.patches:
@@ -84,6 +95,17 @@ def lay_out(fetched: FetchedSource, tree: Path, spec: BuildSpec, store: Store, p
 def find_licenses(tree: Path, patterns: Sequence[str] = ()) -> list[Path]:
     found = (file for pattern in patterns or _LICENSE_NAMES for file in tree.glob(pattern))
     return sorted(file for file in found if file.is_file())
+
+
+def _listed_patches(tree: Path) -> list[Path]:
+    listing = tree / "patches" / "series"
+    if not listing.is_file():
+        raise InputError(
+            f"The extra source '{tree.name}' has no patches/series.",
+            "Let patch-series name a source in quilt's layout, such as Debian's .debian.tar.xz.",
+        )
+    lines = (line.partition("#")[0].split() for line in read_text(listing).splitlines())
+    return [listing.parent / words[0] for words in lines if words]
 
 
 def _apply(program: Path, patch: Path, tree: Path, original: Path) -> None:
