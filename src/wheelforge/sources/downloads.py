@@ -90,7 +90,7 @@ def _locations(source: Source, version: str, fetcher: Fetcher) -> Iterator[str]:
     found = False
     locators: tuple[Callable[[], list[str]], ...] = (
         lambda: _on_python_index(source, version, fetcher),
-        lambda: list(_in_debian_pool(source)),
+        lambda: [url for file in source.debian for url in in_debian_pool(file)],
         lambda: [crate_url(source, fetcher.network)] if source.crate else [],
         lambda: [f"{at}/{source.maven}" for at in maven_repositories()] if source.maven else [],
         lambda: source.url,
@@ -125,12 +125,11 @@ def _on_python_index(source: Source, version: str, fetcher: Fetcher) -> list[str
     return [file.url for file in matches]
 
 
-def _in_debian_pool(source: Source) -> Iterator[str]:
-    for file in source.debian:
-        initial = file[:4] if file.startswith("lib") else file[0]
-        for mirror in debian_mirrors():
-            component = "updates/main" if "security" in urlsplit(mirror).path else "main"
-            yield f"{mirror}/pool/{component}/{initial}/{file}"
+def in_debian_pool(file: str) -> Iterator[str]:
+    initial = file[:4] if file.startswith("lib") else file[0]
+    for mirror in debian_mirrors():
+        component = "updates/main" if "security" in urlsplit(mirror).path else "main"
+        yield f"{mirror}/pool/{component}/{initial}/{file}"
 
 
 def _in_debian_snapshots(source: Source) -> list[str]:

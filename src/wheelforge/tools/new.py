@@ -46,9 +46,10 @@ def write_new_recipe(
         described = _description(tree)
         pins = _pinned_build_tools(tree, generic.needs.wheels, fetcher)
     needs = {"wheels": generic.needs.wheels, "build": pins, "rust": generic.needs.rust}
+    name, version = generic.package.name, generic.package.version
     document = {
-        "schema": 1,
-        "package": {"name": generic.package.name, "version": generic.package.version, **described},
+        "schema": 2,
+        "package": {"name": name, "version": version, "serves": f">={version}", **described},
         "source": {"pypi": generic.source.pypi, "sha256": generic.source.sha256},
         "needs": {key: value for key, value in needs.items() if value},
     }
