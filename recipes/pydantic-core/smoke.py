@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import datetime
 
 from pydantic_core import SchemaSerializer, SchemaValidator, Url, ValidationError, core_schema
 
@@ -15,7 +15,8 @@ schema = core_schema.typed_dict_schema(
 validator = SchemaValidator(schema)
 text = f'{{"id":{2**70},"code":"ÅB12","at":"2024-02-29T12:30:00Z"}}'
 value = validator.validate_json(text)
-assert value == {"id": 2**70, "code": "ÅB12", "at": datetime(2024, 2, 29, 12, 30, tzinfo=UTC)}
+leap_day = datetime.fromisoformat("2024-02-29T12:30+00:00")
+assert value == {"id": 2**70, "code": "ÅB12", "at": leap_day}
 assert SchemaSerializer(schema).to_json(value).decode() == text
 assert Url("https://bücher.example/a/../b").host == "xn--bcher-kva.example"
 
