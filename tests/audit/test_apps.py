@@ -126,6 +126,13 @@ def test_two_copies_of_one_library(tmp_path):
     }
 
 
+def test_two_copies_that_only_python_code_loads(tmp_path):
+    copies = {
+        f"{name}/libz9.so": library(source=f"int {name};", soname="libz9.so") for name in "ab"
+    }
+    assert found(make_app(tmp_path, chaquopy(ARM64, copies))) == {("warning", "soname-clash", "a")}
+
+
 def test_a_stray_abi_lacks_the_rest(tmp_path):
     stray = {"lib/armeabi-v7a/libads.so": library(ARM, soname="libads.so")}
     files = {LIB: library(), "lib/arm64-v8a/libads.so": library(soname="libads.so"), **stray}

@@ -37,7 +37,8 @@ def _check_sonames(review: Review, closures: Sequence[Closure], theirs: list[Nat
     """A process holds one library of each SONAME, and the first to load serves everyone."""
     needed = {name for binary in theirs for name in binary.elf.needed}
     needed |= {edge.name for c in closures if not c.root.is_program for edge in c.edges}
-    needed |= {binary.name for binary in review.binaries if binary.in_app_libraries}  # by Java
+    if review.contents.is_app:  # its Java and Python code may ask for any library by name
+        needed |= {b.elf.soname or b.name for b in review.binaries if not b.init_functions}
     copies: dict[str, dict[str, NativeFile]] = {}
     for binary in (*review.binaries, *theirs):
         name = binary.elf.soname or (binary.name if binary.owner.is_app else "")
