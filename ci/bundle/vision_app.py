@@ -2,7 +2,7 @@
 # requires-python = ">=3.11,<3.14"
 # dependencies = ["onnxruntime==1.21.0", "ort-vision-sdk==0.12.0", "pillow==13.*", "scikit-image"]
 # ///
-"""Bundle an image classifier for arm64 Android in 15 MB, and check its answer under qemu.
+"""Bundle an image classifier for arm64 Android in 9 MB, and check its answer under qemu.
 
 usage: uv run ci/bundle/vision_app.py FOLDER [options of `wheelforge bundle`]
 
@@ -25,7 +25,7 @@ def main(folder: Path, options: list[str]) -> int:
     Image.fromarray(chelsea()).save(photo, quality=90)
     expected.write_text(json.dumps(probabilities(folder).tolist()))
     command = ["wheelforge", "bundle", "ort-vision-sdk==0.12.0", "numpy", "pillow"]
-    command += ["--abi", "arm64-v8a", "--budget", "15MB"]
+    command += ["--abi", "arm64-v8a", "--with", "numpy-only", "--shrink", "--budget", "9MB"]
     if not any("models=" in option for option in options):
         command += ["--with", f"models={model}"]
     command += ["--script", Path(__file__).with_name("classify.py")]

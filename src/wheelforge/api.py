@@ -174,7 +174,6 @@ def bundle(
         trim=options.trim or "app",
         keep=options.keep,
         drop=options.drop,
-        omit=options.omitted,
         budget=options.budget,
         script=Path(script) if script else None,
         data=list(map(Path, data)),
@@ -192,7 +191,6 @@ def bundle(
             if not what.trees:
                 message = "The plan does not say what its packages require."
                 raise InputError(message, "Make it again with --deps or -r.")
-            wanted = replace(wanted, omit=[*wanted.omit, *what.omitted])
             bundles = make_bundles(what, options.settings, wanted, store, reporter)
         else:
             with UnfinishedPlan(request, store) as unfinished:

@@ -3,13 +3,15 @@
 import html.parser
 import json
 import random
+import re
 import zipfile
 from importlib.metadata import distributions
 
 import pytest
 from support.command import Wheelforge
+from support.elf_fixtures import make_wheel
 from support.projects import c_recipe, library_recipe, write_files
-from support.python_index import python_index
+from support.python_index import PURE, python_index
 
 from wheelforge.release.bundle.report import squarify
 
@@ -46,6 +48,10 @@ def project(tmp_path_factory, new_cache):
         index.wheel("late")
         noise = random.Random(0).randbytes(200_000)
         index.wheel("heavy", files={"heavy/__init__.py": "", f"heavy/{MARKUP}": noise})
+        index.wheel("scanner", files={"scanner.py": "import ctypes\nctypes.CDLL('libabsent.so.0')"})
+        outside = {"share/words/list.txt": "a", "share/man/man1/words.1": ""}
+        outside = {f"words-1.0.data/data/{name}": text for name, text in outside.items()}
+        index.wheel("words", files={"words.py": "def spell(): ...", **outside})
         index.wheel("twin", files={"late/__init__.py": "other = 1"})
         wheelforge = Wheelforge(folder, new_cache(folder / "cache"))
         wheelforge("build", "one", "two", "--abi", "linux-aarch64")
@@ -106,6 +112,7 @@ def test_the_same_inputs_give_the_same_zip(project, bundled):
     [
         (("--omit", "late"), "No module named 'late'"),
         (("--drop", "*.libs/"), "failed its audit"),
+        (("scanner",), "libabsent.so.0"),
         (("twin",), "install different files as late/__init__.py"),
     ],
 )
@@ -115,6 +122,69 @@ def test_a_broken_bundle_leaves_the_last_good_one(project, bundled, arguments, s
     assert [path.name for path in (project.cwd / FOLDER).parent.iterdir()] == [
         "cp313-linux-aarch64"
     ]
+
+
+def test_shrinking_keeps_the_one_copy_of_a_library_whose_package_goes(project, bundled):
+    write_files(
+        project.cwd, {"two.txt": "import two\ndef bench_answer(): assert two.answer() == 21"}
+    )
+    arguments = ("--shrink", "--script", "two.txt", "--benchmark", "--out", "shrunk", "--json")
+    bundle = project(*BUNDLE, *arguments).json()["bundles"][0]
+    assert [case["name"] for case in bundle["latencies"]] == ["answer"]
+    removed = (project.cwd / bundle["removed"]).read_text()
+    assert "one.cpython-313" in removed and "libcommon" not in removed
+
+
+def test_one_sbom_and_one_file_of_notices_cover_it_all(project, bundled):
+    sbom = json.loads((project.cwd / bundled["sbom"]).read_text())
+    names = {each["name"] for each in bundled["packages"]}
+    assert {each["name"] for each in sbom["components"]} >= names
+    assert all(name in (project.cwd / bundled["notices"]).read_text() for name in names)
+
+
+def test_what_a_wheel_installs_outside_site_packages_is_not_lost_in_silence(project):
+    result = project("bundle", "words", *BUNDLE[2:], "--no-test", "--out", "words", "--json")
+    prefix = project.cwd / result.json()["bundles"][0]["prefix"]
+    assert [file.name for file in prefix.rglob("*.*")] == ["list.txt"]
+    assert "words installs share/words/list.txt outside site-packages" in result.err
+
+
+def test_require_test_fails_where_nothing_can_run_it(project):
+    arguments = ("bundle", "late", "--abi", "x86_64", "--out", "unrun")
+    assert "cannot be run" in project(*arguments, "--require-test", status=1).err
+    assert not (project.cwd / "unrun").exists()
+    assert "was not run" in project(*arguments).err
+
+
+def test_a_project_that_changes_whenever_it_is_planned_is_built_once(project, tmp_path):
+    """Its requirements are known only once it is built, so it is planned a second time."""
+    source = tmp_path / "noisy"
+    files = {"noisy.py": "def talk(): ..."}
+    wheel = make_wheel(tmp_path, files, PURE, name="noisy", version="1.0", requires=["late"])
+    pyproject = """
+        [build-system]
+        requires = []
+        build-backend = "backend"
+        backend-path = ["."]
+
+        [project]
+        name = "noisy"
+        version = "1.0"
+        dynamic = ["dependencies"]
+    """
+    backend = f"""
+        import shutil
+
+        def build_wheel(folder, *ignored, **also_ignored):
+            with open("{source}/notes.txt", "a") as notes:
+                notes.write("built again")
+            shutil.copy("{wheel}", folder)
+            return "{wheel.name}"
+    """
+    write_files(source, {"pyproject.toml": pyproject, "backend.py": backend})
+    result = project("bundle", source, *BUNDLE[2:], "--no-test", "--out", "noisy", "--json")
+    assert {each["name"] for each in result.json()["bundles"][0]["packages"]} == {"noisy", "late"}
+    assert len(re.findall("build with.*done", result.err)) == 1
 
 
 def test_a_bad_budget_is_refused_before_any_work(bare_wheelforge):

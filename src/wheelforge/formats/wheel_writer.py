@@ -7,7 +7,7 @@ import hashlib
 import io
 import stat
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -51,9 +51,9 @@ def write_wheel(root: Path, destination: Path, *, compress: bool = True) -> None
         archive.writestr(_entry(archive, record_name, executable=False), record.getvalue())
 
 
-def write_zip(root: Path, destination: Path) -> None:
+def write_zip(root: Path, destination: Path, only: Sequence[str] | None = None) -> None:
     with _new_archive(destination, compress=True) as archive:
-        for name in files_under(root):
+        for name in files_under(root) if only is None else only:
             _add(archive, name, root / name)
 
 

@@ -64,6 +64,10 @@ def show_verdict(wheel: Path, verdict: Verdict, *, with_output: bool) -> None:
     print_line(f"{wheel.name}: {verdict.status}{runner}")
     for warning in verdict.warnings:
         diagnostics().print(printable(f"warning: {warning}"), style="yellow")
+    show_latencies(verdict)
+
+
+def show_latencies(verdict: Verdict) -> None:
     if verdict.latencies:
         times = ("first", "median", "spread")
         print_table(

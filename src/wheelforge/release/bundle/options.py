@@ -20,7 +20,6 @@ class BundleOptions:
     trim: Profile = "app"
     keep: Sequence[str] = ()
     drop: Sequence[str] = ()
-    omit: Sequence[str] = ()  # requirements that the plan leaves out on purpose
     budget: str | None = None
     script: Path | None = None
     data: Sequence[Path] = ()

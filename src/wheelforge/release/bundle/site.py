@@ -10,22 +10,26 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wheelforge.core.errors import WorkError
+from wheelforge.core.findings import Finding
 from wheelforge.core.hashing import hash_file
-from wheelforge.finish.binaries import binaries_under
+from wheelforge.finish.binaries import binaries_under, read_binary
 from wheelforge.finish.trim.kinds import installed_path
-from wheelforge.finish.vendor import patchelf
+from wheelforge.finish.vendor.relink import folder_of, point_at
 from wheelforge.formats.wheel import WheelFile, record_hash
 
 Owners = dict[str, str]  # the package of each file
 
 _OUTSIDE_SITE = re.compile(r"[^/]+\.data/(scripts|headers|data)/")
+_FOR_A_DESKTOP = re.compile(
+    r"(include|man|share/(man|info|doc|applications|icons|bash-completion|zsh|fish|jupyter))/"
+    r"|etc/(jupyter|bash_completion\.d)/"
+)
 _VENDORED = re.compile(r"[^/]+\.libs/[^/]+")
 # auditwheel names a copy after the hash of its original, and then edits it.
 _NAMED_BY_HASH = re.compile(r"-[0-9a-f]{8}\.so")
 
 
 def lay_out(wheels: Mapping[str, Path], site: Path) -> Owners:
-    """Scripts, headers and data folders are left out: an app has no place for them."""
     owners: Owners = {}
     site.mkdir(parents=True)
     for package, path in wheels.items():
@@ -44,6 +48,39 @@ def lay_out(wheels: Mapping[str, Path], site: Path) -> Owners:
                     )
                 owners.setdefault(name, package)
     return owners
+
+
+def lay_out_prefix(wheels: Mapping[str, Path], prefix: Path) -> list[Finding]:
+    """Put in `prefix` the data and programs that wheels install beside Python, and say whose.
+
+    Headers, manuals and scripts for the command line are left out.
+    """
+    findings = []
+    for package, path in wheels.items():
+        names = []
+        with WheelFile(path) as wheel:
+            for member in wheel.members:
+                match = _OUTSIDE_SITE.match(member)
+                if not match or match[1] == "headers":
+                    continue
+                name = ("bin/" if match[1] == "scripts" else "") + member[match.end() :]
+                if _FOR_A_DESKTOP.match(name):
+                    continue
+                (prefix / name).unlink(missing_ok=True)
+                wheel.extract(member, prefix / name)
+                if match[1] == "scripts" and not read_binary(prefix / name):
+                    (prefix / name).unlink()
+                else:
+                    names.append(name)
+        if names:
+            more = f" and {len(names) - 1} more files" if names[1:] else ""
+            message = f"{package} installs {names[0]}{more} outside site-packages."
+            remedy = f"If it needs them, copy {prefix.name}/ into sys.prefix, or pass --runtime."
+            findings.append(Finding("outside-site-packages", "warning", "", message, remedy))
+    for folder in (prefix / "bin", prefix):
+        if folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+    return findings
 
 
 def _is_stray(name: str) -> bool:
@@ -68,27 +105,19 @@ def share_libraries(site: Path) -> dict[str, str]:
         if name in served:
             (site / name).unlink()
             continue
+        # A vendored library finds its neighbours through the path of whatever loaded it.
         home = posixpath.dirname(name)
-        folders = [
-            posixpath.dirname(first)
+        searched = {home, *(folder_of(entry, home) for entry in binary.search_path)}
+        moved = {
+            posixpath.basename(copy): first
             for copy, first in served.items()
-            if posixpath.basename(copy) in binary.needed
-            and _reaches(binary.search_path, home, copy)
-        ]
-        entries = (f"$ORIGIN/{posixpath.relpath(f'/{each}', f'/{home}')}" for each in folders)
-        search = list(dict.fromkeys([*binary.search_path, *entries]))
-        if len(search) > len(binary.search_path):
-            patchelf.set_search_path(site / name, search, None, rpath=binary.has_rpath)
+            if posixpath.basename(copy) in binary.needed and posixpath.dirname(copy) in searched
+        }
+        point_at(site, name, moved)
     for folder in {(site / name).parent for name in served}:
         if not any(folder.iterdir()):
             folder.rmdir()
     return served
-
-
-def _reaches(search_path: tuple[str, ...], home: str, library: str) -> bool:
-    """A vendored library finds its neighbours through the path of whatever loaded it."""
-    folders = (re.sub(r"\$\{?ORIGIN\}?", f"./{home}", entry) for entry in search_path)
-    return posixpath.dirname(library) in (home, *map(posixpath.normpath, folders))
 
 
 def write_records(site: Path, owners: Owners) -> None:

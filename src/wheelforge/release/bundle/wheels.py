@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from wheelforge.core.errors import WorkError
 from wheelforge.core.events import Reporter
+from wheelforge.core.findings import Finding
 from wheelforge.core.targets import Target
 from wheelforge.execute.pipeline import run_plan
 from wheelforge.execute.prerequisites import fetcher_for
@@ -27,20 +28,26 @@ Replan = Callable[[Mapping[Target, Mapping[tuple[str, Version], Sequence[str]]]]
 
 
 @dataclass(frozen=True)
+class BundledWheels:
+    paths: dict[str, Path] = field(default_factory=dict)  # by package
+    findings: list[Finding] = field(default_factory=list)  # native parts that a build lost
+
+
+@dataclass(frozen=True)
 class _BuiltWheel:
     path: Path
     version: Version
     requires: Sequence[str]
+    lost: Sequence[Finding]
 
 
 def gather_wheels(
     plan: Plan,
     settings: BuildSettings,
-    omit: Collection[str],
     store: Store,
     reporter: Reporter,
     replan: Replan | None,
-) -> tuple[Plan, dict[Target, dict[str, Path]]]:
+) -> tuple[Plan, dict[Target, BundledWheels]]:
     """The plan that holds in the end, and each target's wheels by package.
 
     A built wheel may require less, or more, than the plan could know. Each package is a reason to
@@ -67,15 +74,17 @@ def gather_wheels(
         plan = replan(known)
 
     fetcher = fetcher_for(plan, settings, store)
-    wheels: dict[Target, dict[str, Path]] = {target: {} for target in plan.trees}
+    wheels = {target: BundledWheels() for target in plan.trees}
     for target, tree in plan.trees.items():
         for package in tree:
             if package.wheel:
                 path = fetch_listed(fetcher, package.wheel, reporter.about(target.label))[0]
             else:
-                path = built[target, package.name].path
-                _refuse_unplanned(package.name, built[target, package.name], target, tree, omit)
-            wheels[target][package.name] = path
+                wheel = built[target, package.name]
+                _refuse_unplanned(package.name, wheel, target, tree, plan.omitted)
+                wheels[target].findings.extend(wheel.lost)
+                path = wheel.path
+            wheels[target].paths[package.name] = path
     return plan, wheels
 
 
@@ -97,6 +106,7 @@ def _build(
             each.wheel,
             Version(each.spec.version),
             local_requirements(each.wheel, is_wheel=True) or [],
+            [finding for finding in each.shortfall if finding.severity != "note"],
         )
         for each in outcomes
         if each.wheel
