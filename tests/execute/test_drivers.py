@@ -114,6 +114,30 @@ def test_a_wheel_is_packed_from_cmakes_files(wheelforge, tmp_path, files, status
     assert said in result.out + result.err
 
 
+def test_scikit_build_core_names_a_module_for_the_target(wheelforge, tmp_path):
+    files = {
+        "pyproject.toml": """
+            project = { name = "named", version = "1.0" }
+            tool.scikit-build.cmake.define.OWN = "kept"
+            [build-system]
+            requires = ["scikit-build-core"]
+            build-backend = "scikit_build_core.build"
+        """,
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.20)
+            project(named C)
+            find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+            python_add_library(named MODULE module.c WITH_SOABI)
+            install(TARGETS named DESTINATION ${OWN})
+        """,
+        "module.c": MODULE_C.format(name="named", preamble="", answer="1"),
+    }
+    write_files(tmp_path / "project", files)
+    package = wheelforge(*LINUX, "./project", "--no-test", "--json").json()["packages"][-1]
+    names = zipfile.ZipFile(tmp_path / package["wheel"]).namelist()
+    assert "kept/named.cpython-313-aarch64-linux-gnu.so" in names
+
+
 def test_a_wheel_of_metadata_alone_stands_in_for_another(wheelforge, tmp_path):
     c_recipe(tmp_path / "recipes", "real")
     stand_in = """

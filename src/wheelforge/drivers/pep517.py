@@ -53,13 +53,24 @@ def build_with_pep517(context: BuildContext) -> None:
 def _settings(context: BuildContext) -> Settings:
     """What the backend must be told in order to cross-compile and to resume; then the recipe's."""
     build, jobs = str(context.workspace.build), context.variable("jobs")
+    python_config = str(context.workspace.toolchain / "bin" / "python3-config")
     known: dict[str, Settings] = {
         "mesonpy": {
             "build-dir": [build],
             "setup-args": [f"--cross-file={file}" for file in _meson_cross_files(context)],
             "compile-args": [f"-j{jobs}"],
         },
-        "scikit_build_core.build": {"build-dir": [build], "install.strip": ["false"]},
+        "scikit_build_core.build": {
+            "build-dir": [build],
+            "install.strip": ["false"],
+            # When it cross-compiles, FindPython asks only this program how modules are named,
+            # and looks for it too late. No public variable can tell it.
+            **{
+                f"cmake.define._{package}_{name}": [python_config]
+                for package in ("Python", "Python3")
+                for name in ("CONFIG", "CONFIG_LAUNCHER")
+            },
+        },
     }
     settings = known.get(_backend(context.project), {})
     for key, values in context.spec.body.build.settings.items():
