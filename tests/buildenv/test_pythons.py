@@ -18,7 +18,9 @@ from support.projects import (
 from wheelforge.catalog.toolchains import load_toolchain
 from wheelforge.core.errors import UnsupportedError
 from wheelforge.core.events import Reporter
-from wheelforge.core.targets import PYTHONS
+from wheelforge.core.targets import PYTHONS, make_target
+from wheelforge.plan.indexes import IndexFile
+from wheelforge.resolve.tags import Compatibility
 from wheelforge.sources.downloads import fetch_archive
 from wheelforge.sources.fetcher import Fetcher
 
@@ -86,6 +88,18 @@ def test_every_python_is_pinned_for_64_bit_linux(tmp_path, python):
     spec = plan(tmp_path, "demo", abi="linux-aarch64", python=python)[-1]
     assert spec.toolchain.build_python.pins
     assert getattr(spec.python, "pins", None) or spec.python.archives
+
+
+@pytest.mark.parametrize(("python", "newer"), [("3.11", "2.34"), ("3.13", None)])
+def test_debians_python_takes_wheels_for_its_glibc_as_a_last_resort(python, newer):
+    fits = Compatibility(make_target("linux-aarch64", python))
+    old, new, too_new = (
+        IndexFile(f"demo-1-cp39-abi3-manylinux_2_{minor}_aarch64.whl", "1", "")
+        for minor in (17, 34, 39)
+    )
+    assert (fits.newer_glibc(old), fits.newer_glibc(new)) == (None, newer)
+    assert fits.rank(new) > fits.rank(old) if newer else fits.rank(new) is None
+    assert fits.rank(too_new) is None
 
 
 def test_a_python_without_a_pin_says_how_to_supply_it(tmp_path):

@@ -104,7 +104,8 @@ class PublishedReleases:
         built = sdist and ((from_source and native) or self.policy.must_build(name))
         if wheel and not built:
             if _is_native(wheel):
-                yield "prebuilt", wheel, AUDITED
+                glibc = self._compatibility.newer_glibc(wheel)
+                yield "prebuilt", wheel, AUDITED + (f"; needs glibc {glibc}" if glibc else "")
             else:
                 yield "pure", wheel, "pure Python"
         elif sdist:

@@ -24,12 +24,24 @@ class Compatibility:
         """Lower is better. None if the target cannot install it."""
         return self._rank_of("-".join(wheel.name.removesuffix(".whl").split("-")[-3:]))
 
+    def newer_glibc(self, wheel: IndexFile) -> str | None:
+        """The C library that it needs, if wheels built here would do with an older one."""
+        rank = self.rank(wheel)
+        if rank is None or rank < len(self._usual):
+            return None
+        return ".".join(list(self._ranks)[rank].platform.split("_")[1:3])
+
     def suits_python(self, file: IndexFile) -> bool:
         return self._allows(file.requires_python or "")
 
     @functools.cached_property
+    def _usual(self) -> list[tags.Tag]:
+        return list(dict.fromkeys(_tags(self._target)))
+
+    @functools.cached_property
     def _ranks(self) -> dict[tags.Tag, int]:
-        return {tag: rank for rank, tag in enumerate(_tags(self._target))}
+        ordered = dict.fromkeys([*self._usual, *_last_resorts(self._target)])
+        return {tag: rank for rank, tag in enumerate(ordered)}
 
     def _rank_of_tag(self, tag: str) -> int | None:
         return min((self._ranks[t] for t in tags.parse_tag(tag) if t in self._ranks), default=None)
@@ -66,6 +78,14 @@ def python_tags(python: str, platforms: Sequence[str]) -> list[tags.Tag]:
 def _tags(target: Target) -> list[tags.Tag]:
     if target.os == "android":
         return python_tags(target.python, [*tags.android_platforms(target.api, target.abi.name)])
-    tools = load_toolchain(target.os).declared.abis.get(target.abi.name)
-    glibc = (tools and tools.glibc) or "2.17"
+    glibc = load_toolchain(target.os).declared.abis[target.abi.name].glibc or "2.17"
     return python_tags(target.python, manylinux_platforms(glibc, target.abi.tag_arch))
+
+
+def _last_resorts(target: Target) -> list[tags.Tag]:
+    """A distribution's Python comes with a newer C library than the one that we build for."""
+    official = load_toolchain(target.os).declared.python[target.python].official
+    if not (python := official.get(target.abi.name)) or not python.glibc:
+        return []
+    oldest_first = manylinux_platforms(python.glibc, target.abi.tag_arch)[::-1]
+    return python_tags(target.python, oldest_first)
