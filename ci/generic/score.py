@@ -2,9 +2,9 @@
 
 usage: python ci/generic/score.py ABI [--list FILE] [--only NAME,...] [OPTION of build]...
 
-One that has a function in answers.py is bundled alone, and that function runs in the bundle. Any
-other is built by its recipe, whose smoke test runs. Results are kept in score-ABI.json, so a second
-run tries only what has not worked yet. Delete that file to start afresh.
+One that has a function in answers.py is bundled as an app's only requirement, and that function
+runs in the bundle. Any other is built by its recipe, whose smoke test runs. Results are kept in
+score-ABI.json, so a second run tries only what has not worked yet. Delete it to start afresh.
 """
 
 import argparse
@@ -45,10 +45,11 @@ def origin_of(requirement: str, options: list[str]) -> str:
     name = Requirement(requirement).name
     if check := getattr(answers, name.replace("-", "_"), None):
         with tempfile.TemporaryDirectory() as folder:
-            script = Path(folder, "check.py")
+            listing, script = Path(folder, "requirements.txt"), Path(folder, "check.py")
+            listing.write_text(requirement)
             script.write_text(f"import answers\nanswers.{check.__name__}()\n")
             run = ["--script", str(script), "--data", answers.__file__]
-            (made,) = wheelforge("bundle", requirement, *run, *options)["bundles"]
+            (made,) = wheelforge("bundle", "-r", str(listing), *run, *options)["bundles"]
         if made["test"] != "passed":
             raise PackageError("the bundle was not run")
     elif Catalog(_catalogs(options)).find(name):
