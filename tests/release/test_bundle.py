@@ -30,7 +30,8 @@ def project(tmp_path_factory, new_cache):
     library_recipe(folder / "recipes", "common", value=21)
     for name in ("one", "two"):
         linking = {"preamble": "#include <common.h>", "extension": 'libraries=["common"]'}
-        needs = '[needs]\nlibs = ["common"]'
+        needs = '[needs]\nlibs = ["common"]\n'
+        needs += '[audit]\nignore = ["missing-library"]' if name == "one" else ""
         c_recipe(folder / "recipes", name, needs, expected=21, answer="common()", **linking)
     # Only the built wheel tells that it needs `late`.
     setup = folder / "recipes/two/src/setup.py"
@@ -111,13 +112,14 @@ def test_the_same_inputs_give_the_same_zip(project, bundled):
     ("arguments", "said"),
     [
         (("--omit", "late"), "No module named 'late'"),
-        (("--drop", "*.libs/"), "failed its audit"),
+        (("--drop", "*.libs/"), "(from two)"),
         (("scanner",), "libabsent.so.0"),
         (("twin",), "install different files as late/__init__.py"),
     ],
 )
 def test_a_broken_bundle_leaves_the_last_good_one(project, bundled, arguments, said):
-    assert said in project(*BUNDLE, *arguments, status=1).err
+    error = project(*BUNDLE, *arguments, status=1).err
+    assert said in error and "(from one)" not in error  # its recipe ignores a missing library
     assert json.loads((project.cwd / FOLDER / "bundle.json").read_text())["test"] == "passed"
     assert [path.name for path in (project.cwd / FOLDER).parent.iterdir()] == [
         "cp313-linux-aarch64"
@@ -129,7 +131,9 @@ def test_shrinking_keeps_the_one_copy_of_a_library_whose_package_goes(project, b
         project.cwd, {"two.txt": "import two\ndef bench_answer(): assert two.answer() == 21"}
     )
     arguments = ("--shrink", "--script", "two.txt", "--benchmark", "--out", "shrunk", "--json")
-    bundle = project(*BUNDLE, *arguments).json()["bundles"][0]
+    result = project(*BUNDLE, *arguments, "--keep", "late")
+    assert "pattern-unused" not in result.err
+    bundle = result.json()["bundles"][0]
     assert [case["name"] for case in bundle["latencies"]] == ["answer"]
     removed = (project.cwd / bundle["removed"]).read_text()
     assert "one.cpython-313" in removed and "libcommon" not in removed

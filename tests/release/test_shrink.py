@@ -178,6 +178,13 @@ def test_each_keep_that_is_printed_restores_all_that_is_needed(project, shrunk, 
     assert kept["findings"] == []
 
 
+def test_a_script_that_passes_but_prints_something_else_is_reported(project):
+    listing = "import kit, os\nprint(len(os.listdir(kit.__path__[0] + '/data')))"
+    write_files(project.cwd, {"listing.py": listing})
+    (finding,) = make(project, "listed", "--shrink", "--script", "listing.py")["findings"]
+    assert finding["message"] == "Before shrinking the script printed '2', and now '1'."
+
+
 @pytest.mark.parametrize("form", ["site_packages", "zip"])
 def test_bytecode_is_really_used(compiled, run_on, form):
     code = """

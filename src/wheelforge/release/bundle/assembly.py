@@ -117,7 +117,10 @@ class Assembly:
             if not matching(layout, names, [pattern.lstrip("!")])
         )
         paths = [_member(name) for name in names if name.startswith(f"{SITE}/")]
-        patterns = [*options.keep, *(each for spec in self._specs for each in spec.body.trim.keep)]
+        # Restoring a package that was shrunk away should not bring back its tests and headers.
+        packages = {path.partition("/")[0] for path in paths if "/" in path and options.shrink}
+        patterns = [pattern for pattern in options.keep if pattern not in packages]
+        patterns += [pattern for spec in self._specs for pattern in spec.body.trim.keep]
         keep = [p for p in patterns if any(compile_patterns([p.lstrip("!")]).match_files(paths))]
         trimmed = trim_tree(layout.site, options.trim, list(dict.fromkeys(keep)), options.drop)
         self._note(trimmed.findings)

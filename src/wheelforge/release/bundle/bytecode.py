@@ -60,6 +60,8 @@ def sources_read_as_files(facts: Mapping[str, SourceFacts]) -> Iterator[str]:
     """Sources that their package opens by name, or finds by listing a folder for *.py."""
     for name, each in facts.items():
         home = posixpath.dirname(name)
+        if name.endswith(".pyi"):  # some lazy loaders find it by adding a letter to __file__
+            yield name[:-1]
         for text in each.strings:
             if text.endswith(".py") and (path := posixpath.normpath(f"{home}/{text}")) != name:
                 yield path

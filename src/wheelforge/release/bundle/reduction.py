@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,6 +26,9 @@ from wheelforge.release.bundle.shrink.graph import FileGraph
 from wheelforge.release.bundle.shrink.keeping import matching
 from wheelforge.release.bundle.shrink.removal import REMOVED, remove_files
 from wheelforge.release.bundle.shrink.selection import Footprint
+
+# Python's warnings quote sources and temporary paths, which differ from run to run.
+_INCIDENTAL = re.compile(r"^.*:\d+: \w*Warning: .*\n(  .*\n)?|/tmp\w{8}\b", re.MULTILINE)
 
 
 @dataclass
@@ -93,7 +97,8 @@ class Reduction:
             message = f"The script passed, but {missed[0].rpartition('Warning: ')[2]}"
             yield Finding("shrink-changed-run", "warning", "", message)
         elif options.device is None and not options.benchmark:
-            lines = itertools.zip_longest(self.footprint.output.splitlines(), output.splitlines())
+            runs = (_INCIDENTAL.sub("", text) for text in (self.footprint.output, output))
+            lines = itertools.zip_longest(*map(str.splitlines, runs), fillvalue="")
             if pair := next(((old, new) for old, new in lines if old != new), None):
                 message = f"Before shrinking the script printed {pair[0]!r}, and now {pair[1]!r}."
                 yield Finding("shrink-changed-run", "warning", "", message, remedy)

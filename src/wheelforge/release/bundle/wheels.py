@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelforge.core.errors import WorkError
-from wheelforge.core.events import Reporter
+from wheelforge.core.events import Event, Notice, Reporter
 from wheelforge.core.findings import Finding
 from wheelforge.core.targets import Target
 from wheelforge.execute.pipeline import run_plan
@@ -98,7 +98,12 @@ def _is_all_built(plan: Plan, built: Mapping[tuple[Target, str], _BuiltWheel]) -
 def _build(
     plan: Plan, settings: BuildSettings, store: Store, reporter: Reporter
 ) -> dict[tuple[Target, str], _BuiltWheel]:
-    outcomes = run_plan(plan, settings, store, reporter)
+    def emit(event: Event) -> None:
+        # A --keep is meant for the whole bundle, which says so itself if nothing matches.
+        if not (isinstance(event, Notice) and event.text.startswith("[pattern-unused]")):
+            reporter.emit(event)
+
+    outcomes = run_plan(plan, settings, store, replace(reporter, emit=emit))
     if error := next((outcome.error for outcome in outcomes if outcome.error), None):
         raise error
     return {
