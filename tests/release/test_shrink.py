@@ -10,6 +10,7 @@ import zipfile
 
 import pytest
 from support.command import Wheelforge
+from support.fake_phone import fake_phone
 from support.projects import write_files
 from support.python_index import python_index
 
@@ -235,6 +236,23 @@ def test_a_shrunk_runtime_runs_as_shipped(project, qemu_aarch64, linux_tools):
     assert not list(elsewhere.rglob("libsqlite*"))
     cache = bytes(linux_tools[2].resolve().parent)
     assert not [f for f in elsewhere.rglob("*") if f.is_file() and cache in f.read_bytes()]
+
+
+def test_an_android_runtime_has_the_layout_of_jni_libs_and_runs_on_a_fake_device(
+    project, android, android_root, qemu_aarch64, tmp_path
+):
+    phone = fake_phone(tmp_path / "phone", qemu=qemu_aarch64, root=android_root)
+    index = {name: project.env[name] for name in ("WHEELFORGE_INDEX_URL", "PIP_CONFIG_FILE")}
+    options = ("--script", project.cwd / "check.py", "--shrink", "--runtime", "--device", "--json")
+    listing = project.cwd / "requirements.txt"
+    result = android("bundle", "-r", listing, "--abi", "arm64-v8a", *options, env=phone | index)
+    (bundle,) = result.json()["bundles"]
+    assert (bundle["runner"], bundle["output"]) == ("Fake Phone, API 28", PRINTED)
+    names = zipfile.ZipFile(tmp_path / bundle["runtime_zip"]).namelist()
+    assert [name for name in names if not name.startswith("python/lib/python3.13/")] == [
+        "jniLibs/arm64-v8a/libpython3.13.so"
+    ]
+    assert "cpython" in (tmp_path / bundle["notices"]).read_text()
 
 
 @pytest.mark.parametrize(

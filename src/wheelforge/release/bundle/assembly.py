@@ -28,7 +28,7 @@ from wheelforge.release.bundle.result import Bundle, ShrinkReport
 from wheelforge.release.bundle.runs import BundleRunner
 from wheelforge.release.bundle.runtime import add_runtime, library_folder
 from wheelforge.release.bundle.savings import over_budget, rank_cuts
-from wheelforge.release.bundle.sbom import describe_runtime, write_sbom_and_notices
+from wheelforge.release.bundle.sbom import write_sbom_and_notices
 from wheelforge.release.bundle.shrink.keeping import matching
 from wheelforge.release.bundle.site import (
     Owners,
@@ -148,11 +148,8 @@ class Assembly:
         self._note(findings)
 
     def _describe(self, layout: Layout, wheels: Mapping[str, Path]) -> None:
-        python, runtime = self._runner.python, []
-        if layout.stdlib:
-            shipped = sorted((layout.root / library_folder(self._target)).glob("*.so*"))
-            planned = python.planned.python
-            runtime = describe_runtime(planned, python.installed, shipped, python.provisioner)
+        shipped = sorted((layout.root / library_folder(self._target)).glob("*.so*"))
+        runtime = self._runner.python.components(shipped) if self._options.runtime else []
         hashes = {package: hash_file(path) for package, path in wheels.items()}
         name = f"bundle-{self._target.label}"
         unlicensed = write_sbom_and_notices(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +12,11 @@ from wheelforge.core.events import Reporter
 from wheelforge.core.targets import Target
 from wheelforge.execute.pipeline import is_cached, run_plan
 from wheelforge.execute.prerequisites import fetcher_for, require_ndk
+from wheelforge.finish.sbom.component import Component
 from wheelforge.plan.plan import Plan, PlannedPython
 from wheelforge.plan.settings import BuildSettings
 from wheelforge.plan.spec import BuildSpec, LocalPath
+from wheelforge.release.bundle.sbom import describe_runtime
 from wheelforge.runners.roots import NoRunnerError
 from wheelforge.store.store import Store
 
@@ -62,8 +65,14 @@ class BundlePython:
         """The same version, as a program of the build machine."""
         return self.provisioner.build_python(self.planned.toolchain)
 
+    def components(self, libraries: Sequence[Path]) -> list[Component]:
+        """It, and the libraries that are shipped with it, as the SBOM lists them."""
+        python = self.planned.python
+        provisioner = self.with_compiler() if isinstance(python, BuildSpec) else self.provisioner
+        return describe_runtime(python, self.installed, libraries, provisioner)
+
     def with_compiler(self) -> Provisioner:
-        """On Android, a run starts with a launcher that the NDK compiles."""
+        """On Android, with the NDK: a run starts with a launcher that it compiles."""
         plain = self.provisioner
         if self.target.os != "android":
             return plain

@@ -14,7 +14,9 @@ from wheelforge.release.bundle.bytecode import SourceFacts
 from wheelforge.release.bundle.shrink.graph import FileGraph, codecs_among, is_library
 from wheelforge.release.bundle.sizes import zipped_size
 
-SMALL = 100_000  # bytes that a module may add, with all that it needs
+_SMALL = 100_000  # bytes that a module may add, with all that it needs
+# Data leaves no stub to explain its absence, so a file that loaded code names may be larger.
+_NAMED_DATA = 500_000
 _SPARE_SHARE = 0.15  # of what was loaded, for all else
 _LEAST_SPARE = 32_000
 _STUB = 330  # what stands in for a removed module, with its entry in a zip
@@ -120,13 +122,16 @@ class _Chooser:
             max(size * (1 + _SPARE_SHARE) - used, _LEAST_SPARE)
             for size, used in zip(sizes, spent, strict=True)
         ]
+        for name, (lead, reason) in self.refused.items():
+            if name not in self._graph.module_of:
+                self._offer([name], lead, reason)
         for name in sorted(self.staying):
             self._offer_what_follows(name)
         loose = (name for name in self._graph.contents[""] if name not in self._graph.module_of)
         self._offer(loose, Lead.NEIGHBOUR, "it lies outside any package")
         while self._offers:
             lead, _, name, reason = heapq.heappop(self._offers)
-            unit = self._unit(name)
+            unit = self._unit(name, _NAMED_DATA if lead <= Lead.IMPORT else _SMALL)
             left = [a - b for a, b in zip(room, self._cost(unit or ()), strict=True)]
             if unit is None or min(left) < 0:
                 self.refused.setdefault(name, (lead, reason))
@@ -163,15 +168,15 @@ class _Chooser:
             is_settled = name in self.staying or name in self._graph.linked_libraries
             if not is_settled and (lead, name) not in self._offered:
                 self._offered.add((lead, name))
-                size = self._cost(self._unit(name) or [], zipped=False)[0]
+                size = self._cost(self._unit(name) or [name], zipped=False)[0]
                 heapq.heappush(self._offers, (lead, size, name, reason))
 
-    def _unit(self, name: str) -> list[str] | None:
+    def _unit(self, name: str, most: int = _SMALL) -> list[str] | None:
         """The file with all else that it would bring, unless that is large."""
         unit, size = [], 0
         for each in self._graph.closure([name], self._graph.needs, self.staying):
             unit.append(each)
-            if (size := size + self._graph.sizes[each]) > SMALL:
+            if (size := size + self._graph.sizes[each]) > most:
                 return None
         return unit
 
