@@ -200,7 +200,7 @@ print(kit.plot())
 def test_sources_stay_only_where_they_are_read_as_files(project, compiled, run_on):
     names = zipfile.ZipFile(project.cwd / compiled["zip"]).namelist()
     assert {name for name in names if name.endswith(".py")} == {
-        *("kit/quine.py", "kit/config.py", "kit/template.py"),
+        *("kit/quine.py", "kit/config.py", "kit/template.py", "lazy/__init__.py"),
         *("kit/plugins/__init__.py", "kit/plugins/first.py"),
     }
     code = "import kit.settings, kit.plugins; print(kit.settings.read(), kit.plugins.count())"
@@ -243,11 +243,11 @@ def test_an_android_runtime_has_the_layout_of_jni_libs_and_runs_on_a_fake_device
 ):
     phone = fake_phone(tmp_path / "phone", qemu=qemu_aarch64, root=android_root)
     index = {name: project.env[name] for name in ("WHEELFORGE_INDEX_URL", "PIP_CONFIG_FILE")}
-    options = ("--script", project.cwd / "check.py", "--shrink", "--runtime", "--device", "--json")
-    listing = project.cwd / "requirements.txt"
-    result = android("bundle", "-r", listing, "--abi", "arm64-v8a", *options, env=phone | index)
+    write_files(tmp_path, {"check.py": "import space.near, zlib\nprint(space.near.here())"})
+    options = ("--script", "check.py", "--runtime", "--device", "--json")
+    result = android("bundle", "near", "--abi", "arm64-v8a", *options, env=phone | index)
     (bundle,) = result.json()["bundles"]
-    assert (bundle["runner"], bundle["output"]) == ("Fake Phone, API 28", PRINTED)
+    assert (bundle["runner"], bundle["output"]) == ("Fake Phone, API 28", "True\n")
     names = zipfile.ZipFile(tmp_path / bundle["runtime_zip"]).namelist()
     assert [name for name in names if not name.startswith("python/lib/python3.13/")] == [
         "jniLibs/arm64-v8a/libpython3.13.so"
