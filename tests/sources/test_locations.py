@@ -7,6 +7,7 @@ import pytest
 from support.projects import write_files
 
 from wheelforge.catalog.source import Source
+from wheelforge.catalog.toolchains import load_toolchain
 from wheelforge.core.errors import InputError, PrerequisiteError
 from wheelforge.core.events import Reporter
 from wheelforge.sources import registries
@@ -148,3 +149,12 @@ def test_a_commit_is_fetched_though_its_branch_moved_on(store, tmp_path):
     assert {file.name: file.read_text() for file in tree.iterdir()} == {"file": "first"}
     with pytest.raises(PrerequisiteError, match="Cannot fetch commit"):
         fetch_commit(Fetcher(store), Source(git=urls, commit="1" * 40), Reporter())
+
+
+@pytest.mark.parametrize("system", ["android", "linux"])
+def test_every_source_of_a_toolchain_has_a_location_that_lasts(system):
+    declared = load_toolchain(system).declared
+    pythons = [each for choices in declared.python.values() for each in choices.official.values()]
+    sources = [source for python in pythons for source in python.archives]
+    sources += [source for abi in declared.abis.values() for source in abi.sysroot]
+    assert sources and [source for source in sources if not source.lasts] == []

@@ -49,7 +49,7 @@ class Source(SourceChange):
     @property
     def lasts(self) -> bool:
         """Whether some location keeps this source after a newer version appears."""
-        elsewhere = self.pypi or self.crate or self.url or self.debian_snapshot
+        elsewhere = self.pypi or self.crate or self.maven or self.url or self.debian_snapshot
         return bool(not self.debian or elsewhere or self.debian_suite in RELEASED_DEBIAN_SUITES)
 
     @model_validator(mode="after")
