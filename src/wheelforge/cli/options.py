@@ -57,7 +57,7 @@ android_options: tuple[Decorator, ...] = (
         help="Accept the licences of the NDK and a system image, so that both can be downloaded.",
     ),
     click.option(
-        "--target-python", metavar="FROM", help="Android's Python: official, source or a prefix."
+        "--target-python", metavar="FROM", help="Android's Python: official, source or a folder."
     ),
     click.option(
         "--android-root",

@@ -14,7 +14,6 @@ from wheelforge.system.atomic import copy_file, remove, write_text
 
 Settings = dict[str, list[str]]
 
-_CONFIG_TOOLS = ("numpy-config", "pybind11-config", "pythran-config")
 _CYTHON_LAUNCHER = Path(__file__).with_name("cython_launcher.py")
 
 
@@ -29,16 +28,15 @@ def build_with_pep517(context: BuildContext) -> None:
     python = context.environment.python
     try:
         builder = build.ProjectBuilder(context.project, str(context.workspace.build_python), runner)
-        settings = {key: v[0] if len(v) == 1 else v for key, v in _settings(context).items()}
 
         def install_requirements() -> None:
             python.install(builder.build_system_requires)
-            python.install(builder.get_requires_for_build("wheel", settings))
+            python.install(builder.get_requires_for_build("wheel", _settings(context)))
 
         context.workspace.once("backend", install_requirements)
         _cache_cython(context)
         _discard_unfinished_output(context)
-        builder.build("wheel", context.workspace.out, settings)
+        builder.build("wheel", context.workspace.out, _settings(context))
     except build.BuildBackendException as error:
         if isinstance(error.exception, WorkError):
             raise error.exception from None
@@ -50,7 +48,7 @@ def build_with_pep517(context: BuildContext) -> None:
         raise InputError(f"{context.spec.name} cannot be built: {error}", remedy) from error
 
 
-def _settings(context: BuildContext) -> Settings:
+def _settings(context: BuildContext) -> dict[str, str | list[str]]:
     """What the backend must be told in order to cross-compile and to resume; then the recipe's."""
     build, jobs = str(context.workspace.build), context.variable("jobs")
     python_config = str(context.workspace.toolchain / "bin" / "python3-config")
@@ -76,15 +74,13 @@ def _settings(context: BuildContext) -> Settings:
     for key, values in context.spec.body.build.settings.items():
         earlier = settings.get(key, []) if key.endswith("-args") else []
         settings[key] = earlier + context.fill(values)
-    return settings
+    return {key: values[0] if len(values) == 1 else values for key, values in settings.items()}
 
 
 def _meson_cross_files(context: BuildContext) -> list[str]:
     """When it cross-compiles, Meson runs a *-config program only if told to."""
     folders = (context.workspace.venv / "bin", context.workspace.toolchain / "bin")
-    names = sorted(
-        {*_CONFIG_TOOLS, *(file.name for file in config_programs(folders))} - {"pkg-config"}
-    )
+    names = sorted({file.name for file in config_programs(folders)} - {"pkg-config"})
     file = context.workspace.toolchain / "requirements.ini"
     write_text(file, "\n".join(["[binaries]", *(f"{name} = '{name}'" for name in names)]))
     return [context.variable("meson_cross"), str(file)]
