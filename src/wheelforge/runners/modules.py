@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from wheelforge.core.targets import Target
 
 _FILE = re.compile(r"(?P<stem>\w+)(?:\.pyc?|(?:\.(?P<abi>[\w-]+))?\.so)")
-_SUITE = re.compile(r"(?:^|\.)(?:tests|conftest|test\.(?:\w+\.)*?test_\w+)(?=\.|$)")
+_SUITE = re.compile(r"(?:^|\.)(?:tests|conftest|test\.test_\w+|test\.\w+(?=\.))(?=\.|$)")
 _PROGRAM = re.compile(r"(?:^|\.)__main__$|^setup$")
 
 
