@@ -114,8 +114,11 @@ class SmokeRun:
         cause, name = self._classifier.cause(failure), module.name.lstrip(".")
         detail = self._classifier.traceback(failure)
         _raise_if_not_run(cause, detail)
-        if self._test.trees and not module.is_main:
-            way_out = f"If the app never imports it, pass --drop {module.file}."
+        dropped = f"{module.file.parent}/" if module.file.stem == "__init__" else module.file
+        if self._test.trees and module.is_main:
+            way_out = f"If the app never imports it, pass --omit {module.distribution}."
+        elif self._test.trees:
+            way_out = f"If the app never imports it, pass --drop {dropped}."
         else:
             way_out = (
                 f"If {name} works only inside an app, or is never used, name it in the recipe's "
