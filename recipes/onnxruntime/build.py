@@ -64,6 +64,11 @@ def adapt_sources(source: Path, with_tools: bool) -> None:
         setup.write_text("".join(line for line in lines if not line.lstrip().startswith(left_out)))
 
 
+def numpy_headers(site: Path) -> Path:
+    before_2 = site / "numpy/core/include"
+    return before_2 if before_2.is_dir() else site / "numpy/_core/include"
+
+
 def definitions(context: Context, pinned: bool) -> dict[str, object]:
     link, cxx = "-Wl,-O2", "-Os"
     if context["os"] == "linux":
@@ -81,7 +86,7 @@ def definitions(context: Context, pinned: bool) -> dict[str, object]:
         "CMAKE_MODULE_LINKER_FLAGS": link,
         "CMAKE_OSX_ARCHITECTURES": "",  # on a Mac, upstream passes the Mac's own
         "Python_INCLUDE_DIR": context["python"]["include"],
-        "Python_NumPy_INCLUDE_DIR": Path(context["site"], "numpy/_core/include"),
+        "Python_NumPy_INCLUDE_DIR": numpy_headers(Path(context["site"])),
         # The module holds the whole runtime; libonnxruntime.so would be a second copy.
         "onnxruntime_BUILD_SHARED_LIB": "OFF",
         "CMAKE_SKIP_INSTALL_RULES": "ON",

@@ -7,8 +7,9 @@ function(wheelforge_python_module)
   execute_process(
     COMMAND "${Python_EXECUTABLE}" -c "import pybind11; print(pybind11.get_include(), end='')"
     OUTPUT_VARIABLE pybind11 COMMAND_ERROR_IS_FATAL ANY)
+  file(GLOB numpy "${NUMPY_DIR}/*core/include") # core before numpy 2, and _core since
   set(module _pywrap_tensorflow_interpreter_wrapper)
-  target_include_directories(${module} PRIVATE "${Python_INCLUDE_DIR}" "${NUMPY_INCLUDE_DIR}" "${pybind11}")
+  target_include_directories(${module} PRIVATE "${Python_INCLUDE_DIR}" ${numpy} "${pybind11}")
   target_compile_options(${module} PRIVATE -Os)
   target_link_options(${module} PRIVATE "LINKER:--exclude-libs,ALL")
 
