@@ -10,7 +10,7 @@ from importlib.metadata import distributions
 import pytest
 from support.command import Wheelforge
 from support.elf_fixtures import make_wheel
-from support.projects import c_recipe, library_recipe, write_files
+from support.projects import c_recipe, library_recipe, write_files, write_recipe
 from support.python_index import PURE, python_index
 
 from wheelforge.release.bundle.report import squarify
@@ -53,6 +53,11 @@ def project(tmp_path_factory, new_cache):
         outside = {"share/words/list.txt": "a", "share/man/man1/words.1": ""}
         outside = {f"words-1.0.data/data/{name}": text for name, text in outside.items()}
         index.wheel("words", files={"words.py": "def spell(): ...", **outside})
+        needs_an_app = "def check(): raise RuntimeError('no app')\ncheck()"
+        index.wheel("bridge", "2.0", files={"bridge.py": needs_an_app, "glue.py": needs_an_app})
+        exempt = '[test]\nexempt = { bridge = "it needs an app" }'
+        recipe = write_recipe(folder / "recipes", "bridge", exempt) / "recipe.toml"
+        recipe.write_text(recipe.read_text().replace("schema = 1", "schema = 2"))
         index.wheel("twin", files={"late/__init__.py": "other = 1"})
         wheelforge = Wheelforge(folder, new_cache(folder / "cache"))
         wheelforge("build", "one", "two", "--abi", "linux-aarch64")
@@ -151,6 +156,12 @@ def test_what_a_wheel_installs_outside_site_packages_is_not_lost_in_silence(proj
     prefix = project.cwd / result.json()["bundles"][0]["prefix"]
     assert [file.name for file in prefix.rglob("*.*")] == ["list.txt"]
     assert "words installs share/words/list.txt outside site-packages" in result.err
+
+
+def test_a_recipe_exempts_the_modules_of_a_published_wheel_too(project):
+    write_files(project.cwd, {"bridge.txt": "bridge==2.0"})
+    arguments = ("bundle", "-r", "bridge.txt", *BUNDLE[2:], "--exempt", "glue", "--out", "bridge")
+    assert "bridge is exempt from the test: it needs an app" in project(*arguments).err
 
 
 def test_require_test_fails_where_nothing_can_run_it(project):

@@ -21,6 +21,7 @@ from wheelforge.ui.progress import watching
 @click.option(
     "--data", multiple=True, type=PATH, metavar="PATH", help="Copy this beside the script."
 )
+@click.option("--exempt", multiple=True, metavar="MODULE", help="The test does not import this.")
 @click.option("--shrink", is_flag=True, help="Remove what the script does not load; see --keep.")
 @click.option("--compile", "bytecode", is_flag=True, help="Ship bytecode in place of sources.")
 @click.option("--runtime", is_flag=True, help="Add the interpreter and the standard library.")
@@ -39,6 +40,7 @@ def command(
     saved: Path | None,
     script: Path | None,
     data: tuple[Path, ...],
+    exempt: tuple[str, ...],
     shrink: bool,
     bytecode: bool,
     runtime: bool,
@@ -62,6 +64,7 @@ def command(
             *what,
             script=script,
             data=data,
+            exempt=exempt,
             shrink=shrink,
             compile=bytecode,
             runtime=runtime,

@@ -23,6 +23,8 @@ class BundleOptions:
     budget: str | None = None
     script: Path | None = None
     data: Sequence[Path] = ()
+    exempt: Sequence[str] = ()  # modules that the test does not import
+    catalog: Sequence[Path] = ()  # whose recipes exempt modules of published wheels too
     benchmark: bool = False
     device: str | None = None  # its serial; empty for the only one
     timeout: float | None = None

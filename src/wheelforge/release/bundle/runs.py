@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wheelforge.catalog.recipes import Catalog
 from wheelforge.core.errors import PrerequisiteError, WorkError
 from wheelforge.core.events import Reporter
 from wheelforge.core.targets import Target
+from wheelforge.plan.conditions import Case, evaluate
 from wheelforge.plan.plan import Plan
 from wheelforge.plan.settings import BuildSettings
 from wheelforge.release.bundle.interpreter import BundlePython
@@ -51,7 +53,7 @@ class BundleRunner:
         self.options, self.reporter = options, reporter
         self.python = BundlePython(plan, target, settings, store, reporter)
         specs = [spec for spec in plan.specs if spec.target == target]
-        self._exempt = {name: why for spec in specs for name, why in spec.body.test.exempt.items()}
+        self._exempt = dict(_exemptions(plan, target, options))
         local = {spec.name for spec in specs if spec.checkout or spec.body.source.path}
         self._published = [each.name for each in plan.trees[target] if each.name not in local]
         self._log = store.folder("logs") / f"bundle-{target.label}.test.log"
@@ -167,3 +169,15 @@ class BundleRunner:
             f"{remedy} The whole log is {self._log}",
             detail=verdict.output,
         )
+
+
+def _exemptions(plan: Plan, target: Target, options: BundleOptions) -> Iterator[tuple[str, str]]:
+    """Modules that work only inside an app, and why. A recipe speaks for published wheels too."""
+    yield from ((module, "--exempt was given") for module in options.exempt)
+    catalog = Catalog(options.catalog)
+    for package in plan.trees[target]:
+        if spec := plan.spec_of(package.name, target):
+            yield from spec.body.test.exempt.items()
+        elif recipe := catalog.find(package.name):
+            case = Case(target, str(package.chosen.version), ())
+            yield from evaluate(recipe.file, case).test.exempt.items()

@@ -18,7 +18,7 @@ _SMALL = 100_000  # bytes that a module may add, with all that it needs
 # Data leaves no stub to explain its absence, so a file that loaded code names may be larger.
 _NAMED_DATA = 500_000
 _SPARE_SHARE = 0.15  # of what was loaded, for all else
-_LEAST_SPARE = 32_000
+_TINY, _TINY_SPARE = 1_000_000, 32_000  # below that size, the share would leave no room
 _STUB = 330  # what stands in for a removed module, with its entry in a zip
 
 # The interpreter's own C code imports these when they are first needed.
@@ -118,8 +118,9 @@ class _Chooser:
         """Then, while there is room, the likeliest and the smallest of the rest."""
         spent = self._cost(self.staying)
         sizes = sum(self._graph.sizes[name] for name in loaded), sum(map(self._zipped, loaded))
+        least = _TINY_SPARE if sizes[0] < _TINY else 0
         room = [
-            max(size * (1 + _SPARE_SHARE) - used, _LEAST_SPARE)
+            max(size * (1 + _SPARE_SHARE) - used, least)
             for size, used in zip(sizes, spent, strict=True)
         ]
         for name, (lead, reason) in self.refused.items():
