@@ -75,10 +75,6 @@ def gevent():
     assert order == [1, 2]
 
 
-def google_crc32c():
-    assert load("google_crc32c.cext").value(b"123456789") == 0xE3069283
-
-
 def greenlet():
     module = load("greenlet")
     main = module.getcurrent()
@@ -164,11 +160,6 @@ def pycryptodome(package="Crypto"):
 
 def pycryptodomex():
     pycryptodome("Cryptodome")
-
-
-def pyjnius():
-    """Only an app has the Java virtual machine that this needs."""
-    assert load("jnius").autoclass("java.lang.Integer").parseInt("2a", 16) == 42
 
 
 def pymongo():

@@ -59,6 +59,10 @@ def origin_of(requirement: str, options: list[str]) -> str:
     return next(each["origin"] for each in made["packages"] if each["name"] == name)
 
 
+def _read(file: Path) -> dict[str, str]:
+    return json.loads(file.read_text()) if file.exists() else {}
+
+
 def _catalogs(options: list[str]) -> list[Path]:
     return [Path(options[n + 1]) for n, option in enumerate(options) if option == "--catalog"]
 
@@ -72,15 +76,17 @@ def main() -> int:
     lines = (line.partition("#")[0].strip() for line in chosen.list.read_text().splitlines())
     requirements = list(filter(None, lines))
     file = Path(f"score-{chosen.abi}.json")
-    results = json.loads(file.read_text()) if file.exists() else {}
+    results = _read(file)
 
     for requirement in requirements:
         is_wanted = not chosen.only or Requirement(requirement).name in chosen.only
         if is_wanted and results.get(requirement) not in WORKING:
             try:
-                results[requirement] = origin_of(requirement, ["--abi", chosen.abi, *options])
+                result = origin_of(requirement, ["--abi", chosen.abi, *options])
             except PackageError as error:
-                results[requirement] = str(error)
+                result = str(error)
+            # Another run may be at work on other packages.
+            results = {**_read(file), requirement: result}
             file.with_suffix(".new").write_text(json.dumps(results, indent=1))
             file.with_suffix(".new").replace(file)
         if is_wanted:
