@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pytest
 from packaging.specifiers import SpecifierSet
+from support.elf_fixtures import ARM64
+from support.projects import c_recipe
 from support.python_index import ELSEWHERE
 
 from wheelforge.catalog.recipes import Catalog
@@ -99,3 +101,14 @@ def test_a_published_wheel_of_the_same_release_is_tried_first(finder, index):
         "2.0 recipe",
         "1.0 prebuilt",
     ]
+
+
+@pytest.mark.parametrize(("published", "origin"), [("1.0", "prebuilt"), ("0.9", "recipe")])
+def test_a_recipe_only_a_patch_ahead_of_the_index_yields(
+    index, resolved, tmp_path, published, origin
+):
+    file = c_recipe(tmp_path / "recipes", "ahead") / "recipe.toml"
+    file.write_text(file.read_text().replace('"1.0"', '"1.0.1"'))
+    module = {f"ahead/_native{ARM64.suffix}": ARM64.extension()}
+    index.wheel("ahead", published, tag=ARM64.platform, files=module)
+    assert resolved("ahead")["ahead"].origin == origin

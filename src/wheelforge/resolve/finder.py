@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
@@ -88,7 +88,7 @@ class CandidateFinder:
         if usable := _usable(ours):
             if refused := self._releases.refusals(finals):
                 usable = [replace(c, reason=refused) for c in usable]
-            return _merged(usable, theirs)
+            return _merged(usable, theirs, _as_published(usable[0].version, finals))
         # A recipe that refuses this target knows better than a build with default settings.
         theirs = [c for c in theirs if c.origin != "generic"] if ours else theirs
         return theirs or ours[:1] or self._releases.unavailable(demand, finals, releases)
@@ -152,11 +152,19 @@ def _usable_or_first(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
     yield from () if found else refused[:1]
 
 
-def _merged(ours: Sequence[Candidate], theirs: Sequence[Candidate]) -> list[Candidate]:
+def _as_published(version: Version, releases: Collection[Version]) -> Version:
+    """A patch release that was never published counts as the last one that was."""
+    newest = max(releases, default=version)
+    return min(newest, version) if newest.release[:2] == version.release[:2] else version
+
+
+def _merged(
+    ours: Sequence[Candidate], theirs: Sequence[Candidate], as_new: Version
+) -> list[Candidate]:
     """Wheels as new as the recipe's first choice, that choice, then the newest of the rest."""
     first, wheels = ours[0], [each for each in theirs if each.origin != "generic"]
-    newer = [each for each in wheels if each.version >= first.version]
-    older = [each for each in wheels if each.version < first.version]
+    newer = [each for each in wheels if each.version >= as_new]
+    older = [each for each in wheels if each.version < as_new]
     generic = [each for each in theirs if each.origin == "generic"]
     if not has_range(first.recipe):
         return [*newer, *ours, *sorted([*older, *generic], key=_version, reverse=True)]
