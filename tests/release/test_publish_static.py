@@ -243,7 +243,7 @@ def test_a_reader_finds_a_whole_index_after_every_write_and_a_rerun_completes_it
     [
         ("index.html", "<p>Our site", "not an index of wheelforge's"),
         (RECORD, '{"schema": 1, "ser', "is damaged"),
-        (RECORD, '{"schema": 2}', "Upgrade wheelforge"),
+        (RECORD, '{"schema": 3}', "Upgrade wheelforge"),
     ],
 )
 def test_what_it_cannot_account_for_is_left_alone(
