@@ -40,7 +40,7 @@ SEES_ONLY_LINUX = """
     status = ctypes.create_string_buffer(256)
     assert not ctypes.CDLL(None).syscall(291, -100, b"/etc/timezone", 0, 0x200, status)
     assert status[40] == len(b"Etc/UTC ").to_bytes()
-    assert os.path.isfile("/usr/lib/ssl/cert.pem")
+    assert os.path.isfile("/usr/lib/ssl/cert.pem") and ctypes.CDLL("/usr/lib64/libstdc++.so.6")
     assert "BEGIN CERTIFICATE" in open("/etc/ssl/certs/ca-certificates.crt").read()
     assert ctypes.util.find_library("m") == "libm.so.6" and pwd.getpwuid(os.getuid())
     open(name := f"/tmp/demo-{{os.urandom(8).hex()}}", "w").close()

@@ -60,7 +60,7 @@ class EmulatedSession:
             program = python.home / "bin" / f"python{target.python}"
             own = provisioner.target_python(test.python, toolchain, target).system
             sysroot = own or provisioner.compiler(toolchain, target).sysroot
-            visible += lay_out_linux_root(system, sysroot, tools.parent.parent)
+            visible += lay_out_linux_root(system, sysroot, tools.parent.parent, python.library_dirs)
             visible.append(Path("/etc/resolv.conf"))  # the network is this machine's
             self.sonames = sonames(system, [system / "lib" / target.abi.triple])
             if test.runtime or isinstance(test.python, BuildSpec):

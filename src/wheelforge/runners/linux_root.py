@@ -8,16 +8,22 @@ from collections.abc import Iterable
 from pathlib import Path
 
 _SONAME = re.compile(r"lib(.+)\.so\.\d+")
+_RUNTIMES = ("libstdc++.so.6", "libgcc_s.so.1", "libatomic.so.1", "libz.so.1", "libexpat.so.1")
 _LIBRARY_FOLDERS = ("lib", "lib64", "usr/lib", "usr/lib64")
 
 
-def lay_out_linux_root(root: Path, sysroot: Path, data: Path) -> list[Path]:
+def lay_out_linux_root(root: Path, sysroot: Path, data: Path, spare: Iterable[Path]) -> list[Path]:
     """Link to the sysroot's libraries, and to the time zones and certificates of the conda
-    environment `data`. Returns what the links lead to."""
+    environment `data`. `spare` are folders with what the sysroot may lack.
+
+    Returns what the links lead to.
+    """
     links = {name: sysroot / name for name in _LIBRARY_FOLDERS}
-    # OpenSSL looks in /usr/lib/ssl, and nothing may be made in the sysroot through a link.
-    inside = links.pop("usr/lib").glob("*")
-    links |= {f"usr/lib/{each.name}": each for each in inside if each.name != "ssl"}
+    runtimes = [file for at in spare for name in _RUNTIMES if (file := at / name).exists()]
+    # These two gain entries, and nothing may be made in the sysroot through a link.
+    for folder in ("usr/lib", "usr/lib64"):
+        inside = (*runtimes, *links.pop(folder).glob("*"))
+        links |= {f"{folder}/{each.name}": each for each in inside if each.name != "ssl"}
     links["usr/share/zoneinfo"] = data / "share/zoneinfo"
     links["etc/localtime"] = data / "share/zoneinfo/UTC"
     for name in ("etc/ssl/certs/ca-certificates.crt", "usr/lib/ssl/cert.pem", "etc/ssl/cert.pem"):

@@ -36,8 +36,8 @@ from wheelforge.system.machine import require_build_machine
 
 _SUITE_SECONDS = 4 * 3600
 _BUILT_OTHERWISE = (
-    "wheelforge did not build this wheel, and an assertion in the recipe's smoke test, which "
-    "expects the recipe's features, does not hold for it. Only its imports were tested."
+    "wheelforge did not build this wheel, and it fails the recipe's smoke test, which expects "
+    "the recipe's features. Only its imports were tested."
 )
 
 
@@ -250,8 +250,9 @@ def _expects_our_build(test: SmokeTest, verdict: Verdict, extras: Extras) -> boo
     """Whether a recipe's script may have failed only because someone else built the wheel."""
     from wheelforge.finish.sbom.wheel import SBOM_NAME
 
-    is_assertion = verdict.output.rpartition("\n")[2].startswith("AssertionError")
-    if not (verdict.status == "failed" and is_assertion and test.features and test.published):
+    error = verdict.output.rpartition("\n")[2]
+    signs = ("ImportError", "AssertionError") if test.features else ("ImportError",)
+    if not (verdict.status == "failed" and error.startswith(signs) and test.published):
         return False
     with WheelFile(test.wheels[0]) as wheel:
         is_ours = any(name.endswith(f"/sboms/{SBOM_NAME}") for name in wheel.members)

@@ -55,6 +55,7 @@ class BundleRunner:
         specs = [spec for spec in plan.specs if spec.target == target]
         self._exempt = dict(_exemptions(plan, target, options))
         local = {spec.name for spec in specs if spec.checkout or spec.body.source.path}
+        local |= {each.name for each in plan.trees[target] if each.chosen.direct}
         self._published = [each.name for each in plan.trees[target] if each.name not in local]
         self._log = store.folder("logs") / f"bundle-{target.label}.test.log"
         self._log.write_text("")
