@@ -220,16 +220,29 @@ def audit(
     abi: str | None = None,
     api: int | None = None,
     termux: bool = False,
+    beside: Sequence[Path] = (),
+    python: Path | None = None,
 ) -> list[Report]:
     """Check wheels, bundles, apps (.apk, .aab, .aar) or libraries, without running them.
 
     There is one report for each. `ignore` leaves codes out everywhere, and `ignore_for` only for
     the packages that it names. `abi` and `api` describe the target of inputs that do not.
+    `beside` are installed too and may supply libraries. `python` is the prefix of the target's
+    Python, which tells what standard modules it lacks.
     """
     from wheelforge.audit import audit_files
 
     files = list(map(Path, [paths] if isinstance(paths, str | Path) else paths))
-    return audit_files(files, ignore=ignore, ignore_for=ignore_for, abi=abi, api=api, termux=termux)
+    return audit_files(
+        files,
+        ignore=ignore,
+        ignore_for=ignore_for,
+        abi=abi,
+        api=api,
+        termux=termux,
+        beside=beside,
+        python=python,
+    )
 
 
 def _settings_in(what: Options | Plan, options: Options | None) -> Options:

@@ -189,7 +189,7 @@ class BuildSpec:
         licenses: list[Any] = [each.package.license for each in (self, *self.all_libraries)]
         licenses += [runtime.model_dump() for runtime in self.toolchain.runtimes]
         if self.shares_libraries:
-            finish["lenders"] = [each.wheel_key for each in self.all_wheels]
+            finish["shared"] = [each.wheel_key for each in self.all_wheels]
         return hash_value([self.build_key, finish, self.local_version, licenses, __version__])
 
     @property
