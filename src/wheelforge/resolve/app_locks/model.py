@@ -33,7 +33,7 @@ class LockedPackage:
 
 
 @dataclass(frozen=True)
-class ChosenGroups:
+class LockedTree:
     roots: Sequence[Requirement]  # names and extras alone
     packages: dict[LockedPackage, list[Requirement] | None]  # each with what it needs
 
@@ -48,7 +48,7 @@ class AppLock:
     requires_python: Sequence[SpecifierSet] = ()  # any of them, if there are any
     environments: Sequence[Marker] = ()  # likewise
 
-    def select(self, target: Target) -> ChosenGroups:
+    def select(self, target: Target) -> LockedTree:
         self._refuse_other_targets(target)
         wanted = self.roots
         if wanted is None:
@@ -71,7 +71,7 @@ class AppLock:
                 f"{self.path} lacks {', '.join(missing)}, which the project requires.",
                 "It is out of date: lock again with the tool that wrote it.",
             )
-        return ChosenGroups([edge for edge, _ in roots], found)
+        return LockedTree([edge for edge, _ in roots], found)
 
     def _edges(
         self, requires: Iterable[Requirement], extras: frozenset[str], target: Target
