@@ -42,6 +42,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, status, body, kind="application/octet-stream"):
         self.send_response(status)
         self.send_header("Content-Type", kind)
+        self.send_header("Cache-Control", "no-cache")
         self.send_header("Cache-Control", "max-age=600")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -22,7 +22,8 @@ def command(options: Options, save: Path | None, check: bool, as_json: bool) -> 
     """Show what `build` would build, reuse or download, and why."""
     try:
         with watching() as reporter:
-            plan = api.plan(options, save=save, audit_all=False, reporter=reporter)
+            # Offline there is no download to spare, and a missing file is worth knowing of.
+            plan = api.plan(options, save=save, audit_all=options.offline, reporter=reporter)
     except UnsupportedError as error:
         raise WorkError(error.message, error.remedy) if check else error from None
     steps = api.steps(plan, options)

@@ -77,7 +77,7 @@ def hold_to_lock(plan: Plan, lock: Lock, fetcher: Fetcher, reporter: Reporter) -
                 f"this release's own pin is used. {UPDATE_REMEDY}"
             )
             lacking = []
-        lacking += [f"the build requirement {text}" for text in _unpinned_tools(spec, lock)]
+        lacking[:0] = [f"the build requirement {text}" for text in _unpinned_tools(spec, lock)]
         if lacking:
             raise InputError(f"The lock file lacks {lacking[0]} of {spec.label}.", UPDATE_REMEDY)
     only = [Pin(*each) for each in lock.wheels.items()]
