@@ -13,7 +13,7 @@ from typing import Any
 from wheelforge.finish.trim import compile_patterns
 from wheelforge.release.bundle.layout import Layout
 from wheelforge.release.bundle.shrink.graph import FileGraph
-from wheelforge.release.bundle.shrink.selection import Lead, Selection
+from wheelforge.release.bundle.shrink.selection import FileSelection, Lead
 
 _DOTTED = re.compile(r"\w+(\.\w+)*")
 _NEVER_IMPORTED = {"__main__", "conftest", "setup", "test", "tests"}
@@ -61,7 +61,7 @@ def modules_to_import(graph: FileGraph, kept: Iterable[str], loaded: Collection[
     return sorted(each for each in modules if _NEVER_IMPORTED.isdisjoint(each.split(".")))
 
 
-def find_risks(graph: FileGraph, selection: Selection, removed: Collection[str]) -> list[Risk]:
+def find_risks(graph: FileGraph, selection: FileSelection, removed: Collection[str]) -> list[Risk]:
     """The likeliest first, and of those the largest."""
     doubtful = {name: why for name, why in selection.doubtful.items() if name in removed}
     modules = {name: why for name, why in doubtful.items() if name in graph.module_of}

@@ -50,14 +50,14 @@ class Footprint:
 
 
 @dataclass(frozen=True)
-class Selection:
+class FileSelection:
     staying: Collection[str]
     doubtful: dict[str, tuple[Lead, str]]  # files that go, and what might have wanted each
 
 
 def select(
     graph: FileGraph, footprint: Footprint, kept: Collection[str], scripts: Sequence[SourceFacts]
-) -> Selection:
+) -> FileSelection:
     loaded = sorted(footprint.opened & graph.sizes.keys())
     checked = sorted(footprint.checked & graph.sizes.keys())
     chooser = _Chooser(graph, footprint)
@@ -79,7 +79,7 @@ def select(
     chooser.spend_allowance(loaded)
     chooser.keep_folders()
     doubtful = {name: why for name, why in chooser.refused.items() if name not in chooser.staying}
-    return Selection(chooser.staying, doubtful)
+    return FileSelection(chooser.staying, doubtful)
 
 
 def _fixtures(graph: FileGraph, checked: Iterable[str]) -> Iterable[str]:
