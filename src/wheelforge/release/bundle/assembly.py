@@ -193,6 +193,7 @@ class Assembly:
         footprint, shrinking = reduction.footprint, reduction.shrinking
         unneeded = shrinking.removed if shrinking and not self._options.shrink else ()
         cuts = rank_cuts(
+            reduction.layout.site,
             bundle.packages,
             self._plan.trees[self._target],
             self._specs,

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from wheelforge.core.errors import WorkError
 from wheelforge.core.sizes import format_size
+from wheelforge.finish.binaries import binaries_under
 from wheelforge.finish.trim import compile_patterns
 from wheelforge.finish.trim.kinds import is_protected
 from wheelforge.plan.packages import ResolvedPackage
@@ -34,6 +35,7 @@ class Cut:
 
 
 def rank_cuts(
+    site: Path,
     packages: Sequence[PackageSize],
     tree: Sequence[ResolvedPackage],
     specs: Iterable[BuildSpec],
@@ -50,7 +52,7 @@ def rank_cuts(
     shrunk = sum(size for path, size in sizes.items() if path in unneeded)
     cuts = [
         Cut("--shrink", shrunk, "if the script does all that the app does"),
-        *_features(specs, names, in_site),
+        *_features(site, specs, names, in_site),
         *_omissions(packages, tree, loaded),
         *_data(in_site, loaded),
     ]
@@ -85,14 +87,26 @@ def over_budget(
     )
 
 
-def _features(specs: Iterable[BuildSpec], names: set[str], sizes: dict[str, int]) -> Iterator[Cut]:
+def _features(
+    site: Path, specs: Iterable[BuildSpec], names: set[str], sizes: dict[str, int]
+) -> Iterator[Cut]:
+    needs = {name: binary.needed for name, binary in binaries_under(site).items()}
     for spec in specs:
         for saving in spec.body.savings:
             if names.isdisjoint(saving.unless):
-                matches = compile_patterns(saving.files).match_file
-                size = sum(size for path, size in sizes.items() if matches(path))
+                going = set(filter(compile_patterns(saving.files).match_file, sizes))
+                going = _with_libraries(going, needs) if saving.percent == 100 else going
+                size = sum(sizes[path] for path in going)
                 condition = f"by the estimate of {spec.name}'s recipe"
                 yield Cut(saving.option, size * saving.percent // 100, condition)
+
+
+def _with_libraries(going: set[str], needs: Mapping[str, Sequence[str]]) -> set[str]:
+    """Adds the libraries that only these files link."""
+    theirs = {soname for name in going for soname in needs.get(name, ())}
+    theirs -= {soname for name in needs.keys() - going for soname in needs[name]}
+    more = {name for name in needs.keys() - going if PurePosixPath(name).name in theirs}
+    return _with_libraries(going | more, needs) if more else going
 
 
 def _omissions(
