@@ -51,6 +51,7 @@ def test_a_detached_build_outlives_its_terminal_and_is_followed(wheelforge, tmp_
         assert wait_until(started.exists)
         assert os.getsid(group) == group, "no terminal's hang-up can reach it"
         following = wheelforge.start("logs", "--follow")
+        assert "going on with the unfinished plan" in following.stdout.readline()
         assert "base 1.0" in following.stdout.readline()
     finally:
         gate.touch()
