@@ -52,8 +52,10 @@ def origin_of(requirement: str, options: list[str]) -> str:
             (made,) = wheelforge("bundle", "-r", str(listing), *run, *options)["bundles"]
         if made["test"] != "passed":
             raise PackageError("the bundle was not run")
-    elif Catalog(_catalogs(options)).find(name):
+    elif recipe := Catalog(_catalogs(options)).find(name):
         made = wheelforge("build", requirement, "--deps", "--require-test", *options)
+        if recipe.file.test.exempt:
+            raise PackageError("it builds and loads, but can compute only inside an app")
     else:
         raise PackageError("it has neither a recipe nor a function in answers.py")
     return next(each["origin"] for each in made["packages"] if each["name"] == name)
