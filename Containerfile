@@ -12,6 +12,7 @@ COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
 COPY recipes /source/recipes
 COPY toolchains /source/toolchains
+COPY model-harness /source/model-harness
 RUN pip install --no-cache-dir /source && rm -rf /source
 
 ENV WHEELFORGE_CACHE=/cache

@@ -38,6 +38,10 @@ def problems_in(recipe: RecipeFile, folder: Path) -> Iterator[Problem]:
     if recipe.package.serves is not None and recipe.package.kind == "library":
         remedy = "Name each release of a library under [[versions]]."
         yield ("package", "serves"), "Only a package on the index can serve a range.", remedy
+    for name in recipe.model.all_files if recipe.model else ():
+        if not (folder / name).is_file():
+            choices = (file.name for file in folder.iterdir())
+            yield ("model",), f"There is no '{name}' in {folder}.", suggest(name, choices)
     yield from _unknown_features(recipe)
     yield from _unknown_series(recipe)
     yield from _driver_problems(recipe, [sections for _, sections, _ in layers])

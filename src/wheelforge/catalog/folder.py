@@ -15,7 +15,7 @@ DESCRIPTIONS = (RECIPE_FILE, "README.md")
 @dataclass(frozen=True)
 class RecipeFolder:
     snapshot: Snapshot
-    withheld: frozenset[str]  # tests, descriptions and listed patches that no script names
+    withheld: frozenset[str]  # tests, model scripts, descriptions and patches that nothing names
 
     def given_to(self, body: Body) -> Snapshot:
         """What that build can read, and so what its key covers."""
@@ -30,7 +30,7 @@ def read_folder(folder: Path, recipe: RecipeFile, objects: Path | None) -> Recip
         name for each in recipe.layers for name in (each.test.script, *each.test.files) if name
     ]
     patches = [patch for source in recipe.source_changes for patch in source.patches]
-    apart = [*DESCRIPTIONS, *tests, *patches]
+    apart = [*DESCRIPTIONS, *tests, *patches, *(recipe.model.all_files if recipe.model else ())]
     names = [file.name for file in snapshot.files if file.kind != "link"]
     others = [name for name in names if not _is_among(name, [*apart, *recipe.source_paths])]
     said = b"\n".join(

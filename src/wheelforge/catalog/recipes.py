@@ -46,17 +46,19 @@ class Recipe:
 
     @property
     def digests(self) -> dict[str, str]:
-        """Of its files and path sources, but for those that only describe it."""
+        """Of its files and path sources, but for those that no build or test reads."""
         own = self.files.snapshot.digests if self.files else {}
+        scripts = self.file.model.all_files if self.file.model else ()
+        idle = {*DESCRIPTIONS, *(self.files.withheld.intersection(scripts) if self.files else ())}
         return {
-            **{name: digest for name, digest in own.items() if name not in DESCRIPTIONS},
+            **{name: digest for name, digest in own.items() if name not in idle},
             **{path: snapshot.digest for path, snapshot in self.sources.items()},
         }
 
     @cached_property
     def hash(self) -> str:
         """Changes with whatever could change a result, so not with comments or estimates."""
-        written = self.file.model_dump(exclude_defaults=True)
+        written = self.file.model_dump(exclude_defaults=True, exclude={"model"})
         for layer in (written, *written.get("when", ()), *written.get("versions", ())):
             build = layer.get("build", {})
             layer["build"] = {key: build[key] for key in build.keys() - ESTIMATES}
@@ -140,6 +142,16 @@ class Catalog:
         ):
             return recipe if self._lock.knew_recipe(name) else None
         return recipe
+
+    def model_runtimes(self) -> Iterator[Recipe]:
+        """The recipes that have a [model] table, the user's first."""
+        for name, folder in self._folders.items():
+            try:
+                declared = "model" in parse_toml(folder / RECIPE_FILE)
+            except InputError:
+                continue  # as for aliases
+            if declared:
+                yield self.get(name)
 
     def get(self, name: str) -> Recipe:
         if recipe := self.find(name):

@@ -109,6 +109,21 @@ class Test(Table):
     timeout: Annotated[int, Field(gt=0)] = 600
 
 
+class ModelScripts(Table):
+    """What `wheelforge model` runs for the models of this runtime. No build or test sees it."""
+
+    suffixes: list[Annotated[str, Field(pattern=r"^\.[a-z0-9_]+$")]]
+    check: str
+    prepare: str | None = None
+    requires: Annotated[list[RequirementText], Field(min_length=1)]  # on the build machine
+    target_requires: list[RequirementText] = Field(default=[])  # besides the wheel's own
+    omit: list[Name] = Field(default=[])  # the wheel requires them, and running a model does not
+
+    @property
+    def all_files(self) -> list[str]:
+        return [name for name in (self.check, self.prepare) if name]
+
+
 class Saving(Table):
     """An option that `bundle` suggests when it is over its budget."""
 
@@ -170,6 +185,7 @@ class RecipeFile(Body):
     features: dict[Identifier, Feature] = Field(default={})
     versions: list[OtherVersion] = Field(default=[])
     when: list[When] = Field(default=[])
+    model: ModelScripts | None = None
 
     @property
     def layers(self) -> list[Body | Change]:

@@ -30,6 +30,7 @@ COMMANDS = {
     "repair": "Vendor missing libraries and correct paths and tags.",
     "trim": "Make wheels smaller.",
     "test": "Run wheels under qemu.",
+    "model": "Prepare a model, and check what it answers on a target.",
     "new": "Write a recipe from an sdist, or move one to another version.",
     "lint": "Check recipes without building them.",
     "publish": "Audit wheels, and put them on an index.",

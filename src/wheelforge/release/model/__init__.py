@@ -1,0 +1,1 @@
+"""Prepares a model for a runtime, and checks what it answers on a target."""
