@@ -118,14 +118,14 @@ def open_session(model, provider, settings):
         # Its own fallback would quietly run all of the model on the CPU.
         session = ort.InferenceSession(str(model), settings, chosen, enable_fallback=False)
     except Exception as error:
-        raise explain(model, error) from None
+        raise explain(model, provider, error) from None
     session.disable_fallback()
     if provider not in session.get_providers():
         raise ModelError(f"{provider} cannot load {model.name}.", "Use another provider.")
     return session
 
 
-def explain(model, error):
+def explain(model, provider, error):
     said = str(error).rpartition(" failed:")[2]
     if any(sign in said for sign in NO_KERNEL):
         return ModelError(
@@ -138,11 +138,16 @@ def explain(model, error):
             f"{model.name} is of a version that {version()} cannot load: {newer[0]}",
             "Export it with an older opset and IR version, or choose another --runtime.",
         )
+    if provider != CPU:
+        return ModelError(
+            f"{provider} cannot load {model.name}: {said}",
+            "Use another provider. If this is an .ort file, try the .onnx that it was made from.",
+        )
     return damaged(model, said)
 
 
 def damaged(model, reason):
     return ModelError(
-        f"{model} is damaged, or is not a valid {model.suffix} model: {reason}",
+        f"{model.name} is damaged, or is not a valid {model.suffix} model: {reason}",
         "Download or export it again.",
     )

@@ -24,6 +24,7 @@ def prepare(model, out, quantize, samples):
                 to_int8(graph, source, samples)
             else:
                 onnx.save(to_fp16(graph) if quantize else graph, source)
+            # In the Runtime style, 1.21.0 loads no convolution on XNNPACK, and no static int8.
             converter.convert_onnx_models_to_ort(
                 source,
                 optimization_styles=[converter.OptimizationStyle.Fixed],

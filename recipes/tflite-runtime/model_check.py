@@ -108,7 +108,7 @@ def open_interpreter(model, provider):
         )
     except (ValueError, RuntimeError) as error:
         raise missing_operator(model, error) or ModelError(
-            f"{model} is damaged, or is not a valid .tflite model: {error}",
+            f"{model.name} is damaged, or is not a valid .tflite model: {error}",
             "Download or convert it again.",
         ) from None
 
