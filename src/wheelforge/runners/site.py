@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from packaging.utils import canonicalize_name
@@ -15,7 +16,13 @@ Owned = dict[str, set[PurePosixPath]]  # each distribution's files in the site
 def install_wheel(wheel: Path, site: Path) -> Owned:
     from installer import install
     from installer.destinations import SchemeDictionaryDestination
-    from installer.sources import WheelFile
+    from installer.sources import WheelContentElement, WheelFile
+
+    class WithoutCaches(WheelFile):
+        """installer leaves them out too, but with a warning that is of no use to our user."""
+
+        def get_contents(self) -> Iterator[WheelContentElement]:
+            return (each for each in super().get_contents() if "__pycache__/" not in each[0][0])
 
     elsewhere = {name: str(site.parent / name) for name in ("scripts", "headers", "data")}
     destination = SchemeDictionaryDestination(
@@ -24,7 +31,7 @@ def install_wheel(wheel: Path, site: Path) -> Owned:
         script_kind="posix",
         overwrite_existing=True,
     )
-    with WheelFile.open(wheel) as source:
+    with WithoutCaches.open(wheel) as source:
         install(source, destination, {})
         return {canonicalize_name(source.distribution): _recorded(site / source.dist_info_dir)}
 
