@@ -88,3 +88,18 @@ def test_a_project_gets_its_version_and_its_files_from_git(wheelforge, tmp_path)
         subprocess.run([*git, *arguments], check=True, capture_output=True)
     wheelforge("build", "./project", "--abi", "linux-aarch64", "--no-test")
     assert len(list(tmp_path.glob("dist/tagged-2.3.4-*.whl"))) == 1
+
+
+def test_a_changed_notice_of_the_ndk_repacks_the_wheel(wheelforge, tmp_path, ndk):
+    (own := tmp_path / "ndk").mkdir()
+    for each in ndk.root.iterdir():
+        if not each.name.startswith("NOTICE"):
+            (own / each.name).symlink_to(each)
+    c_project(tmp_path / "project", "demo")
+    arguments = ("./project", "--abi", "arm64-v8a", "--python", "3.11", "--ndk", own, "--no-test")
+    stages = []
+    for notice in ("First terms", "First terms", "Second terms"):
+        write_files(own, {"NOTICE.toolchain": notice})
+        said = wheelforge("build", *arguments).err
+        stages.append(("build with" in said, "finish done" in said))
+    assert stages == [(True, True), (False, False), (False, True)]

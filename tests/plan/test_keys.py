@@ -92,3 +92,12 @@ def test_a_build_is_given_only_what_its_key_covers(catalog, name):
     with (recipe / name).open("a") as stream:
         stream.write("# more\n")
     assert keys(catalog)[0] != before[0]
+
+
+def test_the_licences_that_are_packed_count_in_the_wheel_alone(catalog):
+    before = plan(catalog, "demo")[-1]
+    runtimes = [
+        each.model_copy(update={"license_files": ["NEW"]}) for each in before.toolchain.runtimes
+    ]
+    after = replace(before, toolchain=replace(before.toolchain, runtimes=tuple(runtimes)))
+    assert after.build_key == before.build_key and after.key != before.key

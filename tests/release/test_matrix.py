@@ -32,7 +32,7 @@ def catalog(tmp_path, monkeypatch):
     write_recipe(folder, "left", '[needs]\nlibs = ["base", "own"]')
     write_recipe(folder, "right", '[needs]\nlibs = ["base"]')
     write_recipe(folder, "top", '[needs]\nwheels = ["left", "right"]')
-    write_recipe(folder, "alone", '[features.extra]\nabout = "More"')
+    write_recipe(folder, "alone", '[needs]\nrust = true\n[features.extra]\nabout = "More"')
     return folder
 
 
@@ -153,6 +153,8 @@ def test_changes_select_recipes_and_their_dependants(tmp_path, levels):
     assert after("recipes/alone/néw file.py") == {"alone"}
     assert after("recipes/alone/README.md") == after("toolchains/android/flags.j2") == set()
     assert after("toolchains/linux/flags.j2") == after("wheelforge.toml") == everything
+    assert after("toolchains/rust/toolchain.toml") == {"alone"}
+    assert after("toolchains/bazel/bazel-rc.j2") == set()
     for ref in ("absent", "--all"):
         with pytest.raises(InputError, match="git cannot tell"):
             levels(changed=ref)
