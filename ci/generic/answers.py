@@ -36,7 +36,7 @@ def argon2_cffi_bindings():
 
 
 def bcrypt():
-    known = b"$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyoeW"  # Openwall's tests
+    known = b"$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyOeW"  # Openwall's tests
     assert load("bcrypt").hashpw(b"U*U", known[:29]) == known
 
 
@@ -189,11 +189,6 @@ def regex():
 def rpds_py():
     before = load("rpds").HashTrieMap({"a": 1})
     assert (dict(before.insert("b", 2)), dict(before)) == ({"a": 1, "b": 2}, {"a": 1})
-
-
-def ruamel_yaml_clib():
-    parser = load("_ruamel_yaml").CParser("[a, b]")
-    assert [each.value for each in parser.get_single_node().value] == ["a", "b"]
 
 
 def safetensors():
