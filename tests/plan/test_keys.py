@@ -6,6 +6,8 @@ import pytest
 from support.planning import plan
 from support.projects import c_recipe, library_recipe, write_files
 
+from wheelforge.catalog.own_code import PACKAGE, hash_own_code
+
 
 @pytest.fixture
 def catalog(tmp_path):
@@ -101,3 +103,25 @@ def test_the_licences_that_are_packed_count_in_the_wheel_alone(catalog):
     ]
     after = replace(before, toolchain=replace(before.toolchain, runtimes=tuple(runtimes)))
     assert after.build_key == before.build_key and after.key != before.key
+
+
+@pytest.mark.parametrize(
+    ("file", "recompiles", "refinishes"),
+    [
+        ("drivers/pep517.py", True, True),
+        ("finish/strip.py", False, True),
+        ("ui/plans.py", False, False),
+    ],
+)
+def test_our_own_code_counts_where_it_shapes_a_wheel(
+    catalog, tmp_path, file, recompiles, refinishes
+):
+    copy = shutil.copytree(PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("*.pyc"))
+    with (copy / file).open("a") as stream:
+        stream.write("changed = True\n")
+    before = plan(catalog, "demo")[-1]
+    after = replace(before, own_code=hash_own_code(copy))
+    assert (after.build_key != before.build_key, after.key != before.key) == (
+        recompiles,
+        refinishes,
+    )

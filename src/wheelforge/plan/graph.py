@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from wheelforge.catalog.own_code import OwnCode
 from wheelforge.catalog.recipes import Recipe
 from wheelforge.catalog.schema import Body, Driver, Profile
 from wheelforge.catalog.source import Source
@@ -47,6 +48,7 @@ class Choices:
 
     toolchains: Mapping[System, Toolchain]
     ndk_identity: str = ""
+    own_code: OwnCode = field(default_factory=OwnCode)
     features: Sequence[FeatureChoice] = ()
     android_python: PythonChoice = None
     profile: Profile | None = None
@@ -178,6 +180,7 @@ class TargetPlanner:
             recipe_hash=recipe.hash,
             sources=recipe.sources,
             records=recipe.records_of(version),
+            own_code=self._choices.own_code,
             keeps_records=recipe.keeps_records and not other_driver,
         )
 

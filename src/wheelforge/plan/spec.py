@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from wheelforge import __version__
 from wheelforge.catalog.folder import DESCRIPTIONS, RecipeFolder
+from wheelforge.catalog.own_code import OwnCode
 from wheelforge.catalog.recipes import ESTIMATES
 from wheelforge.catalog.schema import Body, Package
 from wheelforge.catalog.source import Source
@@ -75,6 +76,7 @@ class BuildSpec:
     sources: Mapping[str, Snapshot] = field(repr=False)  # its path sources, as written
     records: Sequence[VerifiedRecord] = field(repr=False)  # of this version, for any target
     keeps_records: bool
+    own_code: OwnCode = field(repr=False)
     shares_libraries: bool = False  # uses those that the wheels it needs have vendored
     held_to: tuple[
         str, ...
@@ -175,6 +177,7 @@ class BuildSpec:
                 "build": body.build.model_dump(exclude=ESTIMATES, exclude_defaults=True),
                 "features": {name: _pin(value) for name, value in self.features.items()},
                 "requires": sorted([*body.needs.build, *self.held_to]),
+                "code": self.own_code.compiling,
                 "tools": _pin(self.tools),
                 "toolchain": self.toolchain.key,
                 "python": self.python and [_pin(self.python), self.toolchain.build_python.key],
@@ -190,7 +193,8 @@ class BuildSpec:
         licenses += [runtime.model_dump() for runtime in self.toolchain.runtimes]
         if self.shares_libraries:
             finish["shared"] = [each.wheel_key for each in self.all_wheels]
-        return hash_value([self.build_key, finish, self.local_version, licenses, __version__])
+        code = [__version__, self.own_code.finishing]
+        return hash_value([self.build_key, finish, self.local_version, licenses, code])
 
     @property
     def key(self) -> str:

@@ -8,6 +8,7 @@ from packaging.utils import canonicalize_name
 
 from wheelforge.buildenv.ndk import Ndk, find_ndk
 from wheelforge.buildenv.python_archives import find_chaquopy_archives
+from wheelforge.catalog.own_code import hash_own_code
 from wheelforge.catalog.recipes import Catalog
 from wheelforge.catalog.toolchains import load_toolchain
 from wheelforge.core.errors import InputError, suggest
@@ -37,6 +38,7 @@ def load_choices(
     return Choices(
         toolchains=toolchains,
         ndk_identity=ndk.identity if ndk else assumed,
+        own_code=hash_own_code(),
         features=_feature_choices(options, catalog),
         android_python=_python_choice(options.target_python, targets),
         profile=options.trim,

@@ -10,6 +10,7 @@ from packaging.version import Version
 
 from wheelforge.catalog.bundled import bundled
 from wheelforge.catalog.folder import RecipeFolder
+from wheelforge.catalog.own_code import hash_own_code
 from wheelforge.catalog.toolchains import CondaEnv, Toolchain, load_toolchain
 from wheelforge.catalog.verified import read_records
 from wheelforge.core.errors import InputError
@@ -42,7 +43,7 @@ def plan_from(
 
 class _Reader:
     def __init__(self, document: saved.SavedPlan, objects: Path, as_they_are: bool) -> None:
-        self._document = document
+        self._document, self._own_code = document, hash_own_code()
         self._targets = [
             make_target(each.abi, each.python, each.api or DEFAULT_API) for each in document.targets
         ]
@@ -112,6 +113,7 @@ class _Reader:
             recipe_hash=build.recipe_hash,
             sources={path: self._snapshots[number] for path, number in build.sources.items()},
             records=read_records(files.snapshot.path) if files else (),
+            own_code=self._own_code,
             keeps_records=bool(recipe and recipe.keeps_records),
             shares_libraries=build.shares_libraries,
         )
