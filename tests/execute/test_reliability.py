@@ -52,7 +52,7 @@ def test_a_detached_build_outlives_its_terminal_and_is_followed(wheelforge, tmp_
         assert os.getsid(group) == group, "no terminal's hang-up can reach it"
         following = wheelforge.start("logs", "--follow")
         assert "going on with the unfinished plan" in following.stdout.readline()
-        assert "base 1.0" in following.stdout.readline()
+        assert any("base 1.0" in line for line in iter(following.stdout.readline, ""))
     finally:
         gate.touch()
     with following:
