@@ -97,7 +97,7 @@ def command(
     for item in (item for group in ignore for item in group.split(",") if item.strip()):
         package, _, code = item.rpartition(":")
         ignored.setdefault(package.strip(), []).append(code)
-    gc.set_threshold(100_000)  # symbol tables make many objects, and none of them is garbage
+    gc.set_threshold(1_000_000)  # symbol tables make many objects, and none of them is garbage
     atexit.register(gc.freeze)  # nor need they be taken apart one by one at the end
     reports = audit_files(
         paths,

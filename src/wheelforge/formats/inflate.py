@@ -7,10 +7,10 @@ import zipfile
 from collections.abc import Iterator
 from typing import IO
 
-from isal import isal_zlib
+from isal import igzip_lib, isal_zlib
 
 _HEADER = struct.Struct("<4s22xHH")
-_INPUT = 1 << 16
+_INPUT = 1 << 15
 _UTF8_NAME = 0x800
 
 
@@ -29,7 +29,7 @@ def member_chunks(stream: IO[bytes], entry: zipfile.ZipInfo, size: int) -> Itera
     stored = entry.compress_type == zipfile.ZIP_STORED
     raw = _read(stream, data_offset(stream, entry), entry.compress_size, size if stored else _INPUT)
     left, crc = entry.file_size, 0
-    for chunk in raw if stored else _inflate(raw, size):
+    for chunk in raw if stored else _inflate(raw, min(size, left + 1)):
         left, crc = left - len(chunk), isal_zlib.crc32(chunk, crc)
         if left < 0:
             raise ValueError("it is longer than the archive says")
@@ -47,14 +47,16 @@ def _read(stream: IO[bytes], start: int, length: int, size: int) -> Iterator[byt
 
 
 def _inflate(raw: Iterator[bytes], size: int) -> Iterator[bytes]:
-    inflater = isal_zlib.decompressobj(-15)
+    # Unlike zlib's kind of object, this one neither copies its input nor grows its output.
+    inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_DEFLATE)
     while not inflater.eof:
-        data = inflater.unconsumed_tail or next(raw, b"")
+        is_hungry = inflater.needs_input
+        data = next(raw, b"") if is_hungry else b""
         try:
             chunk = inflater.decompress(data, size)
-        except isal_zlib.error as error:  # type: ignore[misc]  # its stub types it as an instance
+        except igzip_lib.IsalError as error:  # type: ignore[misc]  # its stub says an instance
             raise ValueError(str(error)) from error
         if chunk:
             yield chunk
-        elif not data:
+        elif is_hungry and not data:
             return

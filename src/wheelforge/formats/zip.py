@@ -29,7 +29,7 @@ READ_FAILURES = (
     *(EOFError, NotImplementedError, ValueError, OverflowError, OSError),
 )
 
-_CHUNK = 1 << 19  # stays in the CPU's cache while it is hashed
+_CHUNK = 1 << 18  # stays in the CPU's cache while it is hashed
 _ENCRYPTED = 0x41
 _LOCAL_HEADER = 30
 

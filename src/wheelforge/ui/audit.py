@@ -2,41 +2,46 @@
 
 from __future__ import annotations
 
+import os
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from rich.console import Console
-from rich.text import Text
+import click
 
 from wheelforge.audit import Report
 from wheelforge.audit.rules import Rule
 from wheelforge.core.findings import Finding
 from wheelforge.ui.console import printable, results
-from wheelforge.ui.messages import show_finding
 
 _SHOWN = {"error": 20, "warning": 3, "note": 3}  # of each code, unless all are asked for
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def show_reports(reports: Sequence[Report], *, everything: bool = False) -> None:
-    console = results()
     for report in reports:
-        show_report(console, report, everything=everything)
+        _show_verdict(report)
+        if report.findings:
+            _show_findings(report, everything=everything)
     if len(reports) > 1:
-        console.print(f"{sum(report.ok for report in reports)} of {len(reports)} passed.")
+        click.echo(f"{sum(report.ok for report in reports)} of {len(reports)} passed.")
 
 
-def show_report(console: Console, report: Report, *, everything: bool = False) -> None:
+def _show_verdict(report: Report) -> None:
     verdict = "ok" if report.ok else "refused" if report.refused else "failed"
-    console.print(
-        Text.assemble(
-            (f"{verdict} ", "bold green" if report.ok else "bold red"),
-            (printable(str(report.file)), "bold"),
-            _summary(report),
-        )
+    styled = click.style(verdict, fg="green" if report.ok else "red", bold=True)
+    name = click.style(printable(str(report.file)), bold=True)
+    click.echo(
+        f"{styled} {name}{_summary(report)}", color=False if os.environ.get("NO_COLOR") else None
     )
+
+
+def _show_findings(report: Report, *, everything: bool) -> None:
+    # Loading rich takes a twentieth of a clean audit's time.
+    from wheelforge.ui.messages import show_finding
+
+    console = results()
     groups: dict[tuple[str, str], list[Finding]] = {}
     for finding in report.findings:
         groups.setdefault((finding.severity, finding.code), []).append(finding)
@@ -94,6 +99,8 @@ def _escape(text: str) -> str:
 
 
 def show_rule(rule: Rule) -> None:
+    from rich.text import Text
+
     console = results()
     console.print(Text.assemble((rule.code, "bold"), f" ({rule.severity}): {rule.title}."))
     in_app = [f"In an app: {rule.app_remedy}"] if rule.app_remedy else []
@@ -102,6 +109,8 @@ def show_rule(rule: Rule) -> None:
 
 
 def show_codes(rules: Iterable[Rule]) -> None:
+    from rich.text import Text
+
     console = results()
     for rule in rules:
         title = textwrap.fill(rule.title, 48).replace("\n", "\n" + " " * 32)
