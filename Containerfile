@@ -1,5 +1,5 @@
 # wheelforge for machines that cannot build by themselves: macOS, Windows and Linux on ARM.
-# NOT RUN: this file has never been built, for want of a container engine. See docs/machines.md.
+# NOT RUN: this file has never been built, for want of a container engine. See docs/measurements.md.
 FROM --platform=linux/amd64 python:3.13-slim-trixie
 
 # git is for git sources, and the native compiler for Rust's build scripts and other programs that

@@ -2,7 +2,7 @@
 
 usage: python ci/upstream_suites.py FOLDER [options of `wheelforge test`]
 
-It exits with 1 if any test fails but those that docs/scientific-stack.md explains.
+It exits with 1 if any test fails but those that docs/measurements.md explains.
 """
 
 import json
