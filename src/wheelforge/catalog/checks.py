@@ -50,6 +50,8 @@ def problems_in(recipe: RecipeFile, folder: Path) -> Iterator[Problem]:
 def _named_files(sections: Sections, source: SourceChange) -> Iterator[tuple[KeyPath, str]]:
     sources: dict[KeyPath, SourceChange] = {("source",): source}
     sources.update({("extra-sources", n): extra for n, extra in sections.extra_sources.items()})
+    if sections.repair.source:
+        sources["repair", "source"] = sections.repair.source
     for at, each in sources.items():
         yield from (((*at, "patches"), patch) for patch in each.patches)
         if path := getattr(each, "path", None):
@@ -136,6 +138,9 @@ def _driver_problems(recipe: RecipeFile, layers: list[Sections]) -> Iterator[Pro
             yield at, "The bazel driver builds wheels, not libraries.", "Use the script driver."
     if recipe.package.kind == "library" and driver in ("pep517", "cibuildwheel", "none"):
         yield at, "A library needs a driver.", "Set it to cmake, meson, autotools or script."
+    repairs = recipe.source.wheel or any(layer.repair.source for layer in layers)
+    if repairs and recipe.package.kind == "library":
+        yield ("package", "kind"), "A repaired wheel is no library.", "Remove kind."
     packs = driver == "none" or any(layer.build.wheel.files for layer in layers)
     if recipe.package.kind == "wheel" and driver not in WHEEL_DRIVERS and not packs:
         remedy = 'List its files in build.wheel.files, or set kind = "library" under [package].'

@@ -14,7 +14,7 @@ _COMPILING = (
 )
 _FINISHING = (
     *("finish", "formats", "audit"),
-    *("execute/finish.py", "execute/components.py", "execute/crates.py"),
+    *("execute/finish.py", "execute/components.py", "execute/crates.py", "execute/repair.py"),
 )
 
 

@@ -17,6 +17,7 @@ from wheelforge.catalog.documents import invalid, load_document, parse_toml
 from wheelforge.catalog.folder import DESCRIPTIONS, RECIPE_FILE, RecipeFolder, read_folder
 from wheelforge.catalog.lock import Lock
 from wheelforge.catalog.schema import RecipeFile
+from wheelforge.catalog.unbuildable import Unbuildable, read_unbuildable
 from wheelforge.catalog.verified import VerifiedRecord, read_records
 from wheelforge.core.errors import InputError, unknown_choice
 from wheelforge.core.hashing import hash_value
@@ -157,6 +158,10 @@ class Catalog:
         if recipe := self.find(name):
             return recipe
         raise unknown_choice("package", name, self.names)
+
+    @cached_property
+    def unbuildable(self) -> list[Unbuildable]:
+        return read_unbuildable([*self._own, bundled("recipes")])
 
     @cached_property
     def _aliases(self) -> dict[str, str]:

@@ -16,7 +16,9 @@ from wheelforge.catalog.values import (
     PythonVersion,
     RequirementText,
     Size,
+    Soname,
     Specifier,
+    Subfolder,
     VersionText,
 )
 from wheelforge.core.targets import System
@@ -89,6 +91,21 @@ class Build(Table):
     disk: Size = "500 MB"
 
 
+class Repair(Table):
+    """What is done to a source that is a published wheel. Nothing of it is compiled."""
+
+    source: Source | None = None  # in place of the recipe's, whose patches it gets
+    subdir: Subfolder = ""  # where the patches expect the wheel's files
+    libraries: dict[Soname, list[Soname]] = Field(default={})  # what takes the place of each
+    requires: list[RequirementText] | None = None  # in place of the wheel's own
+
+    @model_validator(mode="after")
+    def _is_of_a_wheel(self) -> Self:
+        if self.source and not self.source.wheel:
+            raise ValueError("only a wheel can be repaired.", "Give its file name as source.wheel.")
+        return self
+
+
 class Audit(Table):
     expect: list[str] = Field(default=[])
     max_size: Size | None = None
@@ -139,6 +156,7 @@ class Sections(Table):
     extra_sources: dict[Identifier, Source] = Field(default={})
     needs: Needs = Field(default_factory=Needs)
     build: Build = Field(default_factory=Build)
+    repair: Repair = Field(default_factory=Repair)
     audit: Audit = Field(default_factory=Audit)
     trim: Trim = Field(default_factory=Trim)
     test: Test = Field(default_factory=Test)
@@ -194,7 +212,8 @@ class RecipeFile(Body):
 
     @property
     def source_changes(self) -> list[SourceChange]:
-        return [each for it in self.layers for each in (it.source, *it.extra_sources.values())]
+        found = ((it.source, it.repair.source, *it.extra_sources.values()) for it in self.layers)
+        return [source for sources in found for source in sources if source]
 
     @property
     def source_paths(self) -> list[str]:

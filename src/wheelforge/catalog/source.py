@@ -17,6 +17,7 @@ from wheelforge.catalog.values import (
     Sha1,
     Sha256,
     Url,
+    WheelFileName,
 )
 
 # A file leaves the other suites, testing and unstable, as soon as a newer one replaces it.
@@ -45,6 +46,7 @@ class Source(SourceChange):
     strip: Annotated[int, Field(ge=0)] | None = None
     only: list[str] = Field(default=[])
     patch_series: Identifier | None = None  # the extra source that holds patches/series
+    wheel: WheelFileName | None = None  # it is this published wheel, to be repaired
 
     @property
     def lasts(self) -> bool:
@@ -66,6 +68,11 @@ class Source(SourceChange):
             raise ValueError(
                 "debian-suite and debian-snapshot describe a Debian file, and none is named.",
                 "Add debian = 'source-package/file-name'.",
+            )
+        if self.wheel and (self.git or self.only or self.strip or self.patch_series):
+            raise ValueError(
+                "a wheel is one file, and is taken whole.",
+                "Remove git, only, strip and patch-series.",
             )
         if self.git and not self.commit:
             raise ValueError("a git source needs a commit.", "Add commit, with all 40 digits.")

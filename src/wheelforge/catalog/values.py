@@ -8,7 +8,7 @@ from typing import Annotated
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 from pydantic import AfterValidator, BeforeValidator
 
@@ -49,6 +49,15 @@ Name = Annotated[
 VersionText = Annotated[str, _parsed_by(Version, "Write a version such as 1.2.3.")]
 Specifier = Annotated[str, _parsed_by(SpecifierSet, "Write a range such as '>=1.2,<2'.")]
 RequirementText = Annotated[str, _parsed_by(Requirement, "Write it like 'name==1.2'.")]
+WheelFileName = Annotated[
+    str,
+    _matching(r"[^/]+", "Give the file's name alone."),
+    _parsed_by(parse_wheel_filename, "Write it as NAME-VERSION-PYTHON-ABI-PLATFORM.whl."),
+]
+Subfolder = Annotated[
+    str, _matching(r"(\w[\w.+-]*(/|$))*", "Write a relative path such as 'python', with no '..'.")
+]
+Soname = Annotated[str, _matching(r"\w[\w.+-]*", "Write a library's name, such as 'libz.so.1'.")]
 Size = Annotated[str, _parsed_by(parse_size)]
 AbiName = Annotated[str, _parsed_by(lambda name: parse_abi(name).name)]
 PythonVersion = Annotated[str, _parsed_by(parse_python)]

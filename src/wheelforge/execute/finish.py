@@ -42,6 +42,7 @@ def finish_into(
                 keep=tuple(trim.keep),
                 drop=tuple(trim.drop),
                 library_dirs=(*libraries, *compiler.runtime_dirs),
+                replaced=spec.body.repair.libraries,
                 dependencies=tuple(beside) if spec.shares_libraries else (),
                 source=describe_source(spec, provisioner),
                 forget=_own_paths(spec, provisioner),

@@ -161,8 +161,11 @@ def _compile(spec: BuildSpec, provisioner: Provisioner, jobs: int) -> tuple[Fact
 
     def make(folder: Path) -> Facts:
         from wheelforge.execute.compile import compile_into
+        from wheelforge.execute.repair import patch_into
 
         compiled_here.append(spec)
+        if spec.repaired_wheel:
+            return patch_into(folder, spec, provisioner)
         return compile_into(folder, spec, provisioner, jobs)
 
     entry = store.ensure("builds", spec.build_key, make, provisioner.reporter)

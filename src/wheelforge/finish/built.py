@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelforge.core.errors import InputError
@@ -36,6 +36,7 @@ class FinishJob:
     drop: tuple[str, ...] = ()
     library_dirs: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()  # SONAMEs, with wildcards, that are not vendored
+    replaced: Mapping[str, Sequence[str]] = field(default_factory=dict)  # needed SONAMEs
     dependencies: tuple[Path, ...] = ()  # finished wheels whose vendored libraries it may use
     source: Component | None = None  # its licences, and as its parts all that it may link
     forget: tuple[tuple[str, str], ...] = ()  # build paths, and what text files say instead
@@ -94,7 +95,7 @@ def _link_and_tag(wheel: Unpacked, job: FinishJob) -> tuple[Vendored, ...]:
     if not binaries and name.platform == "any":
         return ()
     exclude = (*job.exclude, *share_libraries(wheel, job.dependencies, job.log))
-    linker = Linker(wheel, platform_of(target), job.library_dirs, exclude, job.log)
+    linker = Linker(wheel, platform_of(target), job.library_dirs, exclude, job.log, job.replaced)
     if any(binary.suits(linker.platform) for binary in binaries.values()):
         platform = linker.link()
     elif target.os == "linux":

@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 
 from wheelforge.catalog.checks import is_same_item
 from wheelforge.catalog.documents import Table
-from wheelforge.catalog.schema import Body, Condition, RecipeFile
+from wheelforge.catalog.schema import Body, Build, Condition, RecipeFile, Repair
 from wheelforge.core.targets import Target
 
 
@@ -53,7 +53,21 @@ def evaluate(recipe: RecipeFile, case: Case) -> Body:
             body = _without(body, when.remove)
             body = _overlay(body, _written(when.replace), replacing=True)
             body = _overlay(body, _written(when))
-    return Body.model_validate(body)
+    return _as_repair_or_compile(Body.model_validate(body), case)
+
+
+def _as_repair_or_compile(body: Body, case: Case) -> Body:
+    """A repair has no use for the settings and tools of a compile. A checkout is compiled."""
+    source = body.source
+    if case.checkout:
+        return body.model_copy(update={"repair": Repair()})
+    if other := body.repair.source:
+        source = other.model_copy(update={"patches": [*source.patches, *other.patches]})
+    if not source.wheel:
+        return body
+    needs = body.needs.model_copy(update={"build": [], "tools": [], "rust": False})
+    unused = {"extra_sources": {}, "build": Build(driver="none")}
+    return body.model_copy(update={"source": source, "needs": needs, **unused})
 
 
 def _within(value: str | int | None, specifier: str | None) -> bool:

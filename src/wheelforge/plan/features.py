@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from wheelforge.catalog.recipes import Recipe
 from wheelforge.catalog.schema import Feature
+from wheelforge.catalog.unbuildable import Unbuildable
 from wheelforge.core.errors import InputError, UnsupportedError, suggest
 from wheelforge.core.hashing import hash_value
 from wheelforge.core.targets import Target
@@ -55,11 +56,16 @@ def additions(recipe: Recipe, target: Target) -> list[str]:
 
 
 def refuse_idle_choices(
-    choices: Iterable[FeatureChoice], recipes: Sequence[Recipe], targets: Sequence[Target]
+    choices: Iterable[FeatureChoice],
+    recipes: Sequence[Recipe],
+    targets: Sequence[Target],
+    unbuildable: Sequence[Unbuildable] = (),
 ) -> None:
     """A choice that changes nothing in the whole plan is a mistake."""
     for choice in choices:
         owners = [recipe for recipe in recipes if choice.package in (None, recipe.name)]
+        if choice.enabled and not any(map(choice.concerns, owners)):
+            _refuse_unbuildable(choice, unbuildable)
         if choice.package and not owners:
             names = (recipe.name for recipe in recipes)
             raise InputError(
@@ -75,6 +81,13 @@ def refuse_idle_choices(
                 f"The feature {choice.name} exists only on {' and '.join(features[0].os)}.",
                 f"Drop --with {choice.name}, or choose an ABI of that system.",
             )
+
+
+def _refuse_unbuildable(choice: FeatureChoice, unbuildable: Sequence[Unbuildable]) -> None:
+    for each in unbuildable:
+        if each.feature == choice.name and choice.package in (None, each.package):
+            message = f"{each.package} cannot be built with {choice.name}: {each.reason}."
+            raise UnsupportedError(message, each.remedy)
 
 
 def local_version(

@@ -15,6 +15,7 @@ from wheelforge.catalog.recipes import Recipe
 from wheelforge.catalog.schema import Body, Driver, Profile
 from wheelforge.catalog.source import Source
 from wheelforge.catalog.toolchains import Toolchain
+from wheelforge.catalog.unbuildable import Unbuildable
 from wheelforge.core.errors import InputError, UnsupportedError
 from wheelforge.core.targets import System, Target
 from wheelforge.plan.conditions import Case, evaluate
@@ -56,6 +57,7 @@ class Choices:
     drop: Sequence[str] = ()
     driver: Driver | None = None  # for the packages that were asked for by name
     share_libraries: bool = False
+    unbuildable: Sequence[Unbuildable] = ()  # read only if a feature is chosen
 
 
 def plan_builds(
@@ -70,7 +72,7 @@ def plan_builds(
         for spec in planner.specs.values():
             ordered.setdefault(spec.key, spec)
         recipes += planner.recipes
-    refuse_idle_choices(choices.features, recipes, list(wanted))
+    refuse_idle_choices(choices.features, recipes, list(wanted), choices.unbuildable)
     return list(ordered.values())
 
 
@@ -236,15 +238,20 @@ class TargetPlanner:
 
 def _with_driver(name: str, body: Body, driver: Driver | None) -> Body:
     if body.build.driver not in ("pep517", "cibuildwheel"):
+        how = "a repair" if body.source.wheel else f"the {body.build.driver} driver"
         raise UnsupportedError(
-            f"{name} is built by the {body.build.driver} driver, not by a PEP 517 backend.",
-            "Leave --driver out.",
+            f"{name} is built by {how}, not by a PEP 517 backend.", "Leave --driver out."
         )
     return body.model_copy(update={"build": body.build.model_copy(update={"driver": driver})})
 
 
 def _with_sdist(name: str, body: Body, sdist: IndexFile) -> Body:
     """The recipe's patches apply to it. Its other locations are those of the named release."""
+    if body.source.wheel:
+        raise UnsupportedError(
+            f"The recipe of {name} repairs {body.source.wheel}, which is not {sdist.version}.",
+            "Limit the repair to its version with a [[when]] block.",
+        )
     pin = {"pypi": body.source.pypi or name, "sha256": sdist.sha256}
     source = Source.model_validate({**pin, "patches": body.source.patches})
     return body.model_copy(update={"source": source})

@@ -118,6 +118,11 @@ class BuildSpec:
         return "recipe" if self.recipe_folder else "generic"
 
     @property
+    def repaired_wheel(self) -> str | None:
+        """The name of the published wheel that it is made from, if it is not compiled."""
+        return None if self.checkout else self.body.source.wheel
+
+    @property
     def full_version(self) -> str:
         return f"{self.version}+{self.local_version}" if self.local_version else self.version
 
@@ -182,6 +187,7 @@ class BuildSpec:
                 "toolchain": self.toolchain.key,
                 "python": self.python and [_pin(self.python), self.toolchain.build_python.key],
                 "needs": sorted(each.build_key for each in (*self.libraries, *self.wheels)),
+                **self._repair_pin,
             }
         )
 
@@ -210,6 +216,8 @@ class BuildSpec:
             "python": self.target.python,
             "api": self.target.api,
             "origin": self.origin,
+            "method": "repaired" if self.repaired_wheel else "compiled",
+            "repaired_from": self.repaired_wheel,
             "level": self.level,
             "features": {name: _pin(value) for name, value in self.features.items()},
             "needs": [dependency.name for dependency in self.dependencies],
@@ -219,6 +227,13 @@ class BuildSpec:
             "build_key": self.build_key,
             "key": self.key,
         }
+
+    @property
+    def _repair_pin(self) -> dict[str, Any]:
+        if not self.repaired_wheel:
+            return {}
+        settings = self.body.repair.model_dump(exclude={"source"})
+        return {"repair": [self.repaired_wheel, settings, self.own_code.finishing]}
 
     @property
     def _source_digest(self) -> str | None:

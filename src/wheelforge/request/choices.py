@@ -46,6 +46,7 @@ def load_choices(
         drop=options.drop,
         driver=options.driver,
         share_libraries=options.share_libraries,
+        unbuildable=catalog.unbuildable if options.with_ else (),
     )
 
 

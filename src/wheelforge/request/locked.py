@@ -87,7 +87,8 @@ def hold_to_lock(plan: Plan, lock: Lock, fetcher: Fetcher, reporter: Reporter) -
 def _pins_itself(spec: BuildSpec, pinned: Collection[str]) -> bool:
     """Whether all that a lock can lack of it is pinned by wheelforge, and not the user's choice."""
     if spec.recipe_files and not spec.keeps_records:
-        return spec.is_library or spec.checkout is not None or spec.body.source.sha256 in pinned
+        fixed = spec.is_library or spec.checkout is not None or spec.repaired_wheel is not None
+        return fixed or spec.body.source.sha256 in pinned
     own = (each for each in sources_of(spec) if each not in spec.toolchain.abi.sysroot)
     return not spec.body.needs.tools and all(each.sha256 in pinned for each in own)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from wheelforge.catalog.lock import read_lock
@@ -14,13 +15,16 @@ from wheelforge.core.errors import UnsupportedError
 from wheelforge.core.events import Reporter
 from wheelforge.core.targets import Target
 from wheelforge.plan.graph import Choices, TargetPlanner, plan_builds
+from wheelforge.plan.indexes import IndexFile
 from wheelforge.plan.packages import ResolvedPackage
 from wheelforge.plan.plan import Plan, PlannedPython
+from wheelforge.plan.spec import BuildSpec
 from wheelforge.request.choices import installed_ndk, load_choices
 from wheelforge.request.options import Options
 from wheelforge.request.specs import read_specs
 from wheelforge.request.tree import TreeResolver
 from wheelforge.request.wanted import wanted_builds
+from wheelforge.resolve.tags import Compatibility
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.store.store import Store
 from wheelforge.system import http
@@ -60,6 +64,8 @@ def make_plan(
     trees = resolver.resolve(targets, built or {})
     wanted = {target: wanted_builds(tree, target, resolver) for target, tree in trees.items()}
     specs = plan_builds(wanted, choices, catalog.get)
+    for spec in specs:
+        _refuse_misfit_repair(spec)
     if not resolver.is_whole:
         _refuse_unsupported(trees)
     plan = Plan(
@@ -82,6 +88,18 @@ def _refuse_unsupported(trees: Mapping[Target, Sequence[ResolvedPackage]]) -> No
                 f"{package.chosen.reason.rstrip('.')}.",
                 "Choose another ABI, Python, version or set of features.",
             )
+
+
+def _refuse_misfit_repair(spec: BuildSpec) -> None:
+    if not (name := spec.repaired_wheel):
+        return
+    is_that_release = parse_wheel_filename(name)[:2] == (spec.name, Version(spec.version))
+    rank = Compatibility(spec.target).rank(IndexFile(name, spec.version, ""))
+    if rank is None or not is_that_release:
+        raise UnsupportedError(
+            f"The recipe repairs {name}, which is not a wheel of {spec.label}.",
+            "Name each wheel under a [[when]] block for its own version, ABI and Python.",
+        )
 
 
 def _interpreters(

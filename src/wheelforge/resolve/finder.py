@@ -86,12 +86,19 @@ class CandidateFinder:
             finals = dict(releases)
         theirs = list(self._releases.candidates(demand, finals))
         if usable := _usable(ours):
+            broken = set(filter(None, map(self._repaired_wheel, usable)))
+            theirs = [c for c in theirs if not (c.file and c.file.name in broken)]
             if refused := self._releases.refusals(finals):
                 usable = [replace(c, reason=refused) for c in usable]
             return _merged(usable, theirs, _as_published(usable[0].version, finals))
         # A recipe that refuses this target knows better than a build with default settings.
         theirs = [c for c in theirs if c.origin != "generic"] if ours else theirs
         return theirs or ours[:1] or self._releases.unavailable(demand, finals, releases)
+
+    def _repaired_wheel(self, candidate: Candidate) -> str | None:
+        """It is never used as published, since the audit cannot see every fault."""
+        recipe = candidate.recipe
+        return self._recipes.body(recipe, candidate.version).source.wheel if recipe else None
 
     def best_release(self, name: str, specifier: SpecifierSet) -> Candidate:
         """What to build when this package alone is asked for. Its dependencies play no part.
@@ -117,8 +124,10 @@ class CandidateFinder:
         """The requirements of a wheel whose metadata its recipe writes."""
         if not (candidate.recipe and candidate.origin == "recipe"):
             return None
-        layout = self._recipes.body(candidate.recipe, candidate.version).build.wheel
-        return layout.requires if layout.files else None
+        body = self._recipes.body(candidate.recipe, candidate.version)
+        if body.source.wheel:
+            return body.repair.requires
+        return body.build.wheel.requires if body.build.wheel.files else None
 
     def no_release(self, name: str, specifier: SpecifierSet, recipe: Recipe | None) -> InputError:
         if self.published.lock:

@@ -75,7 +75,8 @@ class RecipeReleases:
     def _named(self, recipe: Recipe, version: Version, hashes: frozenset[str]) -> Candidate:
         if refusal := self._refusal(recipe, version) or self._other_python(recipe, version):
             return Candidate(recipe.name, version, "unavailable", refusal)
-        reason = "it has a recipe"
+        repairs = self.body(recipe, version).source.wheel
+        reason = "its published wheel needs repair" if repairs else "it has a recipe"
         if hashes and self.body(recipe, version).source.sha256 not in hashes:
             reason += ", which pins its own source: the hashes given do not apply"
         return Candidate(recipe.name, version, "recipe", reason, recipe=recipe)

@@ -142,6 +142,9 @@ class PublishedReleases:
             return "the hashes given leave out its sdist"
         if recipe:
             return f"its recipe {describe_range(recipe)}, and this release has no sdist"
+        for each in self.policy.catalog.unbuildable:
+            if (each.package, each.feature) == (demand.name, None):
+                return f"it cannot be built: {each.reason}. {each.remedy.rstrip('.')}"
         return "no recipe and no sdist"
 
 

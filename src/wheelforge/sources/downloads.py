@@ -55,7 +55,7 @@ def fetch_pin(fetcher: Fetcher, pin: Pin, reporter: Reporter) -> Path:
 
 
 def archive_name(source: Source) -> str:
-    places = (*source.debian, source.maven or "", *source.url)
+    places = (source.wheel or "", *source.debian, source.maven or "", *source.url)
     names = [unquote(urlsplit(at).path).rpartition("/")[2] for at in places]
     other = f"{source.crate.replace('@', '-')}.crate" if source.crate else f"{source.pypi}-source"
     return next(filter(None, names), other)
@@ -114,7 +114,10 @@ def _on_python_index(source: Source, version: str, fetcher: Fetcher) -> list[str
     files = project_files(source.pypi, fetcher)
     matches = [file for file in files if file.sha256 == source.sha256]
     # An index may list no hashes; and if the pin is wrong, the download says what it should be.
-    matches = matches or [f for f in files if not f.is_wheel and f.version == version]
+    if source.wheel:
+        matches = matches or [file for file in files if file.name == source.wheel]
+    else:
+        matches = matches or [f for f in files if not f.is_wheel and f.version == version]
     if not matches:
         raise InputError(
             f"The index has no file of {source.pypi} with the hash {source.sha256}."

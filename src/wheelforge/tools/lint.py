@@ -83,6 +83,7 @@ def _weaknesses(recipe: Recipe, catalog: Catalog) -> Iterator[Finding]:
         yield warn("unpinned-tool", f"'{text}' can change unnoticed.", "Pin it with ==.")
     sources: list[SourceChange] = [file.source, *(other.source for other in file.versions)]
     sources += [when.source for when in file.when]
+    sources += [layer.repair.source for layer in layers if layer.repair.source]
     sources += [source for layer in layers for source in layer.extra_sources.values()]
     for source in sources:
         if isinstance(source, Source) and not source.lasts:

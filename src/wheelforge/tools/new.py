@@ -67,6 +67,11 @@ def bump_recipe(
             f"The source of {recipe.name} is not on the Python index.",
             "Change version and the source's pin in its recipe by hand.",
         )
+    if recipe.file.source.wheel:
+        raise InputError(
+            f"The recipe of {recipe.name} repairs one published wheel.",
+            "Change version, source.wheel and source.sha256 in it by hand.",
+        )
     wanted = Requirement(f"{recipe.file.source.pypi}{requirement.specifier}")
     release = recipe_from_index(wanted, catalog, fetcher, reporter).file
     old, new = recipe.file.package.version, release.package.version

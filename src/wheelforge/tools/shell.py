@@ -41,6 +41,8 @@ def prepare_fresh(options: Options, store: Store, reporter: Reporter) -> Workspa
     if any(tree[-1].origin not in ("recipe", "generic") for tree in plan.trees.values()):
         raise InputError(f"{options.specs[0]} is not built from source.", "See `wheelforge plan`.")
     *needed, spec = plan.specs
+    if spec.repaired_wheel:
+        raise InputError(f"{spec.name} is repaired, not compiled.", "See `wheelforge plan`.")
     settings = replace(options.settings, test=False)
     provisioner = provisioner_for(plan, settings, store, reporter.about(spec.label))
     for outcome in run_plan(replace(plan, specs=needed), settings, store, reporter):

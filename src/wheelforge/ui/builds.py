@@ -12,6 +12,7 @@ from wheelforge.core.sizes import format_size
 from wheelforge.execute.pipeline import Outcome
 from wheelforge.runners.smoke import Verdict
 from wheelforge.ui.console import diagnostics, printable
+from wheelforge.ui.plans import repair_remarks
 from wheelforge.ui.progress import format_duration
 from wheelforge.ui.tables import print_line, print_table
 
@@ -20,6 +21,8 @@ _PARTS_SHOWN = 12
 
 def show_outcomes(outcomes: Sequence[Outcome]) -> None:
     print_table(("package", "target", "result", "CPU", "size", "test"), map(_row, outcomes))
+    for line in repair_remarks(each.spec for each in outcomes if each.wheel):
+        print_line(line)
     for runner in dict.fromkeys(each.verdict and each.verdict.runner for each in outcomes):
         if runner:
             print_line(f"Run with {runner}.")
@@ -81,10 +84,11 @@ def show_latencies(verdict: Verdict) -> None:
 
 def _row(outcome: Outcome) -> list[str]:
     spec, verdict = outcome.spec, outcome.verdict
+    result = "repaired" if spec.repaired_wheel and outcome.status == "built" else outcome.status
     return [
         f"{spec.name} {spec.full_version}",
         spec.target_label,
-        "incomplete" if outcome.missing else outcome.status,
+        "incomplete" if outcome.missing else result,
         format_duration(outcome.cpu_seconds or 0) if outcome.status == "built" else "",
         format_size(outcome.wheel.stat().st_size) if outcome.wheel else "",
         verdict.status if verdict else "",

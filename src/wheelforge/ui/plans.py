@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from wheelforge.core.sizes import format_size
 from wheelforge.plan.plan import Plan
+from wheelforge.plan.spec import BuildSpec
 from wheelforge.plan.steps import Step
 from wheelforge.ui.progress import format_duration
 from wheelforge.ui.tables import print_line, print_table
@@ -29,6 +30,15 @@ def show_published(steps: list[Step]) -> None:
         print_table(_HEADERS, map(_row, steps))
 
 
+def repair_remarks(specs: Iterable[BuildSpec]) -> list[str]:
+    said = (
+        f"{spec.name} {spec.version} is repaired, not compiled: it is made from {wheel}."
+        for spec in specs
+        if (wheel := spec.repaired_wheel)
+    )
+    return list(dict.fromkeys(said))
+
+
 def _row(step: Step) -> list[str]:
     described = step.as_json()
     return [
@@ -48,6 +58,8 @@ def _action(step: Step, origin: str) -> str:
     if not step.spec and step.package and step.package.wheel:
         size = step.package.wheel.size
         return f"use as published, {format_size(size)}" if size else "use as published"
+    if step.spec and step.spec.repaired_wheel:
+        return "reuse the repair" if step.cached else "repair"
     if step.cached:
         return "reuse"
     if not step.cpu_minutes:
@@ -58,6 +70,7 @@ def _action(step: Step, origin: str) -> str:
 
 def _remarks(plan: Plan, steps: list[Step]) -> Iterator[str]:
     yield from (f"{spec.name}: {note}" for spec in plan.specs for note in spec.body.notes)
+    yield from repair_remarks(plan.specs)
     for step in (step for step in steps if step.lacks):
         options = " ".join(f"--with {step.name}:{feature}" for feature in step.lacks)
         yield f"{step.name} on {step.target.abi.name} lacks {', '.join(step.lacks)}: see {options}."
