@@ -1,4 +1,4 @@
-# Plans, builds level by level on many runners, and publishes. docs/ci.md shows how to call it.
+# Plans, builds level by level on many runners, and publishes. docs/tasks/github-actions.md shows how to call it.
 name: Wheels
 
 on:

@@ -35,7 +35,8 @@ def test_actionlint_and_shellcheck_find_nothing(tmp_path, machine_store):
     job = {"runs-on": "ubuntu-24.04", "outputs": outputs, "steps": action["runs"]["steps"]}
     as_workflow = {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"action": job}}
     (workflows / "action.yml").write_text(yaml.safe_dump(as_workflow))
-    documented = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/ci.md").read_text(), re.DOTALL)
+    page = (CHECKOUT / "docs/tasks/github-actions.md").read_text()
+    documented = re.search(r"```yaml\n(.*?)```", page, re.DOTALL)
     (workflows / "caller.yml").write_text(
         re.sub(r"OWNER/wheelforge(\S+)@\S+", r".\1", documented[1])
     )

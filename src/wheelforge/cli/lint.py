@@ -9,6 +9,7 @@ from wheelforge.catalog.schema import RecipeFile
 from wheelforge.cli.options import PATH, catalog_option, gathered, json_option
 from wheelforge.core.errors import InputError
 from wheelforge.core.findings import errors_in
+from wheelforge.core.sizes import counted
 from wheelforge.request.options import Options
 from wheelforge.tools.lint import lint
 from wheelforge.ui.console import print_json, results
@@ -42,7 +43,6 @@ def command(folders: tuple[Path, ...], options: Options, schema: bool, as_json: 
     else:
         for finding in findings:
             show_finding(results(), finding)
-        print_line(
-            f"{len(names)} checked: {len(errors)} errors, {len(findings) - len(errors)} warnings"
-        )
+        warnings = counted(len(findings) - len(errors), "warning")
+        print_line(f"{len(names)} checked: {counted(len(errors), 'error')}, {warnings}")
     return InputError.exit_status if errors else 0

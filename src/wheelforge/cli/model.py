@@ -73,7 +73,7 @@ def prepare(
         paths = {"model": str(prepared.model), "files": list(map(str, prepared.files))}
         print_json(asdict(prepared) | paths)
     else:
-        show_prepared(prepared)
+        show_prepared(prepared, calibrated=calibration is not None)
     return 0
 
 

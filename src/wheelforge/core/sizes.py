@@ -1,4 +1,4 @@
-"""Byte counts as people write and read them."""
+"""Counts, of bytes above all, as people write and read them."""
 
 from __future__ import annotations
 
@@ -24,3 +24,7 @@ def format_size(size: float) -> str:
         if abs(size) >= scale:
             return f"{size / scale:.1f} {unit}"
     return f"{size:.0f} B"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

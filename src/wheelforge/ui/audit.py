@@ -13,6 +13,7 @@ import click
 from wheelforge.audit import Report
 from wheelforge.audit.rules import Rule
 from wheelforge.core.findings import Finding
+from wheelforge.core.sizes import counted
 from wheelforge.ui.console import printable, results
 
 _SHOWN = {"error": 20, "warning": 3, "note": 3}  # of each code, unless all are asked for
@@ -58,11 +59,11 @@ def _show_findings(report: Report, *, everything: bool) -> None:
 
 def _summary(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
-    parts = [_count(number, severity) for severity, number in counts.items()]
+    parts = [counted(number, severity) for severity, number in counts.items()]
     if report.ignored:
         parts.append(f"{report.ignored} ignored")
     if report.binaries:
-        parts.append(_count(report.binaries, "ELF file"))
+        parts.append(counted(report.binaries, "ELF file"))
     if report.min_sdk:
         parts.append(f"minSdk {report.min_sdk}")
     if report.lowest_api:
@@ -70,10 +71,6 @@ def _summary(report: Report) -> str:
     if report.lowest_glibc:
         parts.append(f"needs glibc {report.lowest_glibc}")
     return f": {', '.join(parts)}" if parts else ""
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def annotate(report: Report) -> list[str]:

@@ -8,12 +8,15 @@ from wheelforge.release.model.result import ModelCheck, ProviderResult
 from wheelforge.ui.tables import print_line, print_table
 
 
-def show_prepared(prepared: PreparedModel) -> None:
+def show_prepared(prepared: PreparedModel, *, calibrated: bool) -> None:
     share = prepared.size / prepared.original_size
     print_line(f"{format_size(prepared.size)}, {share:.0%} of the original, by {prepared.runtime}")
     if prepared.difference is not None:
+        differs = f"its answer differs from the original's by {prepared.difference:.1e}."
         print_line(
-            f"On one input, its answer differs from the original's by {prepared.difference:.1e}."
+            f"On one input, {differs}"
+            if calibrated
+            else f"On one made-up input, {differs} Real inputs may differ far less, or more."
         )
     for file in prepared.files:
         print_line(str(file))

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from wheelforge.core.errors import WheelforgeError
-from wheelforge.core.sizes import format_size
+from wheelforge.core.sizes import counted, format_size
 from wheelforge.finish.repair import Repaired
 from wheelforge.finish.trim_wheel import Trimmed
 from wheelforge.ui.console import print_json, printable, results
@@ -63,12 +63,13 @@ def show_trimmed(trimmed: Trimmed) -> None:
     files = Counter(report.removed.values()) + Counter(symbols=len(report.stripped))
     console.print("  saved" if files else f"  The {report.profile} profile found nothing to drop.")
     for kind, size in report.saved.items():
-        console.print(f"    {format_size(size):>9}  {kind} ({_files(files[kind])})")
+        console.print(f"    {format_size(size):>9}  {kind} ({counted(files[kind], 'file')})")
     console.print("  largest files left")
     for name, size in report.largest[:_LARGEST_SHOWN]:
         console.print(f"    {format_size(size):>9}  {printable(name)}")
     if report.in_use:
-        console.print(f"  Kept {_files(len(report.in_use))} that the code uses; --json lists them.")
+        kept = counted(len(report.in_use), "file")
+        console.print(f"  Kept {kept} that the code uses; --json lists them.")
     for finding in report.findings[:_LINES_SHOWN]:
         show_finding(console, finding)
     _show_rest(console, len(report.findings))
@@ -99,7 +100,3 @@ def _show_rest(console: Console, count: int) -> None:
 
 def _change(before: int, after: int) -> str:
     return f"{format_size(before)} -> {format_size(after)} ({after / max(before, 1) - 1:+.1%})"
-
-
-def _files(count: int) -> str:
-    return f"{count} file{'' if count == 1 else 's'}"

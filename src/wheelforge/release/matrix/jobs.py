@@ -34,7 +34,7 @@ class MatrixJob:
             "builds": " ".join(map(build_id, self.specs)),
             "delivers": " ".join(map(build_id, self.delivers)),
             "needed_later": self.needed_later,
-            "cpu_minutes": self.cpu_minutes,
+            "cpu_minutes": round(self.cpu_minutes, 2),
             "key": hash_value([spec.key for spec in self.specs]) if more else first.key,
         }
 
