@@ -160,6 +160,25 @@ def test_dead_code_in_an_upstream_release_only_warns(verdict_of, code, status):
     assert verdict_of({**PACKAGE, "demo/odd.py": code}, published=["Demo"]).status == status
 
 
+TRIED = "try:\n    from . import {0}\nexcept OSError:\n    {0} = None\n"
+
+
+@pytest.mark.parametrize(
+    ("backend", "users", "status"),
+    [
+        ("_gmp", [TRIED], "passed"),
+        ("_gmp", ["def fast():\n    from demo._gmp import power\n", TRIED], "failed"),
+        ("_gmp", ["def fast():\n    try: import demo._gmp\n    except OSError: raise\n"], "failed"),
+        ("_gmp", [], "failed"),
+        ("gmp", [TRIED], "failed"),  # an app may import a public module itself
+    ],
+)
+def test_a_private_backend_may_lack_its_library(verdict_of, backend, users, status):
+    files = {f"demo/user{n}.py": code.format(backend) for n, code in enumerate(users)}
+    files[f"demo/{backend}.py"] = "import ctypes\nctypes.CDLL('libnot-there.so')"
+    assert verdict_of({**PACKAGE, **files}, published=["Demo"]).status == status
+
+
 def test_what_every_phone_has_is_no_failure(verdict_of):
     refusal = "raise ImportError('dlopen failed: library \"libandroid.so\" not found')"
     with pytest.raises(NoRunnerError, match="this Android root lacks"):

@@ -98,6 +98,13 @@ _KNOWN = (
         "Set needs.rust = true in the recipe.",
     ),
     (
+        "rust-too-old",
+        r"(\S+@\S+) requires rustc ([\d.]+)",
+        "The crate {0} asks for Rust {1}, which is newer than the toolchain's.",
+        "Pin an earlier release of the package. If the crate can do without the newer features, "
+        'set build.settings.build-args = "--ignore-rust-version" in the recipe.',
+    ),
+    (
         "undefined-symbol",
         r"ld\.lld: error: undefined symbol: (.+)",
         "Nothing on the link line defines {0}, so the device could not load this library.",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from wheelforge.runners.backends import is_optional_backend
 from wheelforge.runners.case import SmokeTest
 from wheelforge.runners.causes import Cause, absent_standard_module, explain
 from wheelforge.runners.modules import Module, ModuleList, is_within
@@ -103,8 +104,12 @@ class FailureClassifier:
             _without_paths(failure.message)
         )
         is_ours = known or is_native or module.is_main or (failure.absent and self._test.wheels)
-        if module.distribution in self._published and not is_ours:
+        if module.distribution not in self._published:
+            return ""
+        if not is_ours:
             return f"with {failure.kinds[0]} in upstream's own code"
+        if is_optional_backend(module, self._listed.modules, self._site, working):
+            return "being a backend that its package tries, and does without"
         return ""
 
     def traceback(self, failure: ImportFailure) -> str:
