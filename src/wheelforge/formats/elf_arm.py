@@ -76,9 +76,9 @@ def count_unguarded_atomics(stream: BinaryIO, elf: ElfFile) -> int:
     """Count ARMv8.1 atomic instructions that no run-time test of the CPU precedes."""
     found = examined = 0
     for block in _code(stream, elf):
-        top = bytearray(block[3::4])  # which translates faster than bytes
+        top = block[3::4]
         marks = int.from_bytes(top.translate(_TOP), "little")
-        marks &= int.from_bytes(bytearray(block[2::4]).translate(_SECOND), "little")
+        marks &= int.from_bytes(block[2::4].translate(_SECOND), "little")
         if not marks:
             continue
         candidates = marks.to_bytes(len(top), "little").translate(_ANY_MARK)
@@ -92,7 +92,8 @@ def count_unguarded_atomics(stream: BinaryIO, elf: ElfFile) -> int:
     return found
 
 
-def _code(stream: BinaryIO, elf: ElfFile) -> Iterator[bytes]:
+def _code(stream: BinaryIO, elf: ElfFile) -> Iterator[bytearray]:
+    """As bytearrays, which are sliced and translated faster than bytes."""
     ranges = [
         (section.offset, section.size)
         for section in elf.sections
@@ -103,18 +104,18 @@ def _code(stream: BinaryIO, elf: ElfFile) -> Iterator[bytes]:
         end = min(start + size, elf.size)
         for offset in range(max(start, done), end, _BLOCK):
             stream.seek(offset)
-            yield stream.read(min(_BLOCK, end - offset) & ~3)
+            yield bytearray(stream.read(min(_BLOCK, end - offset) & ~3))
         done = max(done, end)
 
 
-def _is_atomic(block: bytes, index: int) -> bool:
+def _is_atomic(block: bytearray, index: int) -> bool:
     low = block[4 * index + 1]
     if block[4 * index + 3] in (0x88, 0xC8):
         return low & 0x7C == 0x7C
     return low & 0x0C == 0 and low < 0x90
 
 
-def _is_unguarded_code(block: bytes, top: bytearray, index: int) -> bool:
+def _is_unguarded_code(block: bytearray, top: bytearray, index: int) -> bool:
     # Compilers' outline atomics test w16 just before; Go's runtime uses tbz.
     if index == 0 or top[index - 1] == 0x36:
         return False

@@ -174,7 +174,7 @@ def _read_symbols(
     _check_symbol_count(image, count)
 
     table = image.offset_of(tags[DT.SYMTAB], "symbols")
-    layout, size, value_at = ("I8xBxH", 16, 4) if image.bits == 32 else ("IBxH16x", 24, 8)
+    size, value_at, info_at = (16, 4, 12) if image.bits == 32 else (24, 8, 4)
     indexes = (1,) * count
     if DT.VERSYM in tags:
         at = image.offset_of(tags[DT.VERSYM], "versions")
@@ -188,19 +188,22 @@ def _read_symbols(
         version = versions[number] if number > 1 else None
         return (Definition(info >> 4, info & 15 == STT_TLS, version, index != number),)
 
-    rows = list(image.rows(layout, table, count, "symbols"))
-    names = ["", *strings.names([row[0] for row in rows[1:]])]
+    rows = image.read(table, count * size, "symbols")
+    names = ["", *strings.names(image.column(rows, size, 0, "I")[1:])]
+    infos, sections = rows[info_at::size], image.column(rows, size, info_at + 2, "H")
     imports, local, exports = [], set(), dynamic.exports
-    for number, (_, info, section) in enumerate(rows):
-        name = names[number]
+    first, end = hashed.start, hashed.stop
+    for number, name, info, section, index in zip(
+        itertools.count(), names, infos, sections, indexes
+    ):
         if info >> 4 == STB_LOCAL:
             local.add(name)
         elif not section:
             if number in used:
-                binding, tls, version, _ = definition(info, indexes[number])[0]
+                binding, tls, version, _ = definition(info, index)[0]
                 imports.append(Import(name, binding == STB_WEAK, tls, version))
-        elif number in hashed:
-            found = definition(info, indexes[number])
+        elif first <= number < end:
+            found = definition(info, index)
             exports[name] = exports[name][:_MAX_DEFINITIONS] + found if name in exports else found
     dynamic.imports, dynamic.local_symbols = tuple(imports), frozenset(local - {""})
     dynamic.relocations = {kind: [names[n] for n in numbers] for kind, numbers in targets.items()}

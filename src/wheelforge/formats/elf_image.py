@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import io
 import struct
-from collections.abc import Iterator
+import sys
+from array import array
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 from wheelforge.formats.elf_model import ElfError, Segment
@@ -51,6 +53,13 @@ class Image:
     def rows(self, layout: str, offset: int, count: int, part: str) -> Iterator[tuple[int, ...]]:
         layout = self.order + layout
         return struct.iter_unpack(layout, self.read(offset, count * struct.calcsize(layout), part))
+
+    def column(self, table: bytes, row: int, at: int, code: str) -> Sequence[int]:
+        """The field at byte `at` of each row. For a long table this is quicker than `rows`."""
+        fields = array(code, table)
+        if self.little_endian != (sys.byteorder == "little"):
+            fields.byteswap()
+        return fields[at // fields.itemsize :: row // fields.itemsize]
 
     def offset_of(self, address: int, part: str) -> int:
         """Where in the file the loader would find this address."""

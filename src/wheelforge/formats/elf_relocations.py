@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-from array import array
 from collections.abc import Iterator
 
 from wheelforge.formats.elf_image import Image
@@ -28,10 +26,7 @@ def plain_relocations(image: Image, tags: dict[int, int]) -> set[int]:
         end = first + tags[size] // row * row
         for offset in range(first, end, row * _ROWS_AT_ONCE):
             data = image.read(offset, min(row * _ROWS_AT_ONCE, end - offset), "relocations")
-            words = array(image.word, data)
-            if image.little_endian != (sys.byteorder == "little"):
-                words.byteswap()
-            found.update(words[1::columns])
+            found.update(image.column(data, row, image.bits // 8, image.word))
             _check_count(found)
     return found
 

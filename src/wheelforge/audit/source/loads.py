@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from wheelforge.audit.source.conditions import Certainty, dotted
@@ -11,7 +10,7 @@ from wheelforge.audit.source.names import Evaluator, LibraryName, Scope
 from wheelforge.audit.source.outline import Outline, Site
 
 _OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen")
-_MENTIONS_OPENER = re.compile(rb"CDLL|PyDLL|LoadLibrary|dlopen|find_library|load_library")
+_MENTIONS = (b"CDLL", b"PyDLL", b"LoadLibrary", b"dlopen", b"find_library", b"load_library")
 
 
 class Load(NamedTuple):
@@ -22,7 +21,7 @@ class Load(NamedTuple):
 
 def may_load(source: bytes) -> bool:
     """A quick test, so that few files are parsed."""
-    return (b"ctypes" in source or b"dlopen(" in source) and bool(_MENTIONS_OPENER.search(source))
+    return b"dlopen(" in source or (b"ctypes" in source and any(w in source for w in _MENTIONS))
 
 
 def loads_in(modules: Modules, module: str) -> list[Load]:
