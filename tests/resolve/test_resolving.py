@@ -173,6 +173,18 @@ def test_a_published_wheel_serves_unless_the_recipe_is_named_or_customised(
         assert summary(tree) == ["ours 1.0 recipe"]
 
 
+def test_a_pure_wheel_gives_way_to_the_recipe_that_adds_its_library(index, resolved, tmp_path):
+    c_recipe(tmp_path / "recipes", "wrapper", '[needs]\nlibs = ["libyaml"]')
+    c_recipe(tmp_path / "recipes", "speedups")
+    for name in ("wrapper", "speedups"):
+        index.wheel(name, "1.0")
+        index.wheel(name, "2.0")
+    assert summary(resolved("wrapper")) == ["wrapper 1.0 recipe"]
+    assert summary(resolved("wrapper>1")) == ["wrapper 2.0 pure"]
+    assert summary(resolved("wrapper", "--only-binary wrapper")) == ["wrapper 2.0 pure"]
+    assert summary(resolved("speedups")) == ["speedups 2.0 pure"]
+
+
 def test_a_wheel_that_a_recipe_is_compiled_against_is_the_one_installed(index, resolved, tmp_path):
     c_recipe(tmp_path / "recipes", "base")
     c_recipe(tmp_path / "recipes", "upper", '[needs]\nwheels = ["base"]')

@@ -90,10 +90,18 @@ class CandidateFinder:
             theirs = [c for c in theirs if not (c.file and c.file.name in broken)]
             if refused := self._releases.refusals(finals):
                 usable = [replace(c, reason=refused) for c in usable]
-            return _merged(usable, theirs, _as_published(usable[0].version, finals))
+            # A wheel in pure Python cannot hold the library that its recipe is there to add.
+            adds = not self.published.lock and self._adds_library(usable[0])
+            bare = [c for c in theirs if adds and c.origin == "pure"]
+            theirs = [c for c in theirs if c not in bare]
+            return [*_merged(usable, theirs, _as_published(usable[0].version, finals)), *bare]
         # A recipe that refuses this target knows better than a build with default settings.
         theirs = [c for c in theirs if c.origin != "generic"] if ours else theirs
         return theirs or ours[:1] or self._releases.unavailable(demand, finals, releases)
+
+    def _adds_library(self, candidate: Candidate) -> bool:
+        recipe = candidate.recipe
+        return bool(recipe and self._recipes.body(recipe, candidate.version).needs.libs)
 
     def _repaired_wheel(self, candidate: Candidate) -> str | None:
         """It is never used as published, since the audit cannot see every fault."""
