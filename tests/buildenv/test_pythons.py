@@ -1,5 +1,6 @@
 """A wheel is built for each kind of published Python, and run in it."""
 
+import hashlib
 import io
 import zipfile
 
@@ -14,6 +15,7 @@ from support.projects import (
     write_files,
     write_recipe,
 )
+from support.servers import static_files
 
 from wheelforge.catalog.toolchains import load_toolchain
 from wheelforge.core.errors import UnsupportedError
@@ -102,8 +104,29 @@ def test_debians_python_takes_wheels_for_its_glibc_as_a_last_resort(python, newe
     assert fits.rank(too_new) is None
 
 
-def test_a_python_without_a_pin_says_how_to_supply_it(tmp_path):
-    c_recipe(tmp_path, "demo")
+@pytest.fixture
+def fake_maven(tmp_path, monkeypatch):
+    """Chaquopy's 3.10 cannot be had here. Planning only hashes the archives, so any bytes do."""
+    folder = tmp_path / "maven/com/chaquo/python/target/3.10.19-0"
+    write_files(folder, {f"target-3.10.19-0-{part}.zip": part for part in ("x86_64", "stdlib")})
+    c_recipe(tmp_path / "recipes", "demo")
+    with static_files(tmp_path / "maven") as server:
+        monkeypatch.setenv("WHEELFORGE_MAVEN_REPOSITORY", server.url)
+        yield folder
+
+
+def test_a_python_named_by_its_release_keeps_the_first_hashes(tmp_path, fake_maven):
+    def hashes():
+        spec = plan(tmp_path / "recipes", "demo", abi="x86_64", python="3.10")[-1]
+        return [archive.sha256 for archive in spec.python.archives]
+
+    first = [hashlib.sha256(part).hexdigest() for part in (b"x86_64", b"stdlib")]
+    assert hashes() == first
+    (fake_maven / "target-3.10.19-0-stdlib.zip").write_text("other bytes")
+    assert hashes() == first
+
+
+def test_a_python_that_cannot_be_had_says_how_to_supply_it(tmp_path, fake_maven):
     with pytest.raises(UnsupportedError) as raised:
-        plan(tmp_path, "demo", abi="arm64-v8a", python="3.10")
+        plan(tmp_path / "recipes", "demo", abi="arm64-v8a", python="3.10")
     assert "target-3.10.*-arm64-v8a.zip" in raised.value.remedy

@@ -76,6 +76,7 @@ class PythonChoices(Table):
     conda: list[str] = Field(default=[])
     source: str | None = None
     official: dict[AbiName, OfficialPython] = Field(default={})
+    chaquopy: str | None = None  # a release whose hashes are learnt when it is first downloaded
 
 
 class Runtime(Table):

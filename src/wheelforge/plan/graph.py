@@ -136,7 +136,7 @@ class TargetPlanner:
                 "Choose another --python or --abi.",
             )
         raise UnsupportedError(
-            f"No {choice} build of Python {target.python} is pinned for {target.abi.name}.",
+            f"No {choice} build of Python {target.python} can be had for {target.abi.name}.",
             "Give --target-python a prefix of your own, or a folder with Chaquopy's "
             f"target-{target.python}.*-{target.abi.name}.zip and -stdlib.zip from Maven Central. "
             "Or choose another --python.",

@@ -19,6 +19,7 @@ from wheelforge.plan.indexes import IndexFile
 from wheelforge.plan.packages import ResolvedPackage
 from wheelforge.plan.plan import Plan, PlannedPython
 from wheelforge.plan.spec import BuildSpec
+from wheelforge.request.chaquopy import with_chaquopy_pythons
 from wheelforge.request.choices import installed_ndk, load_choices
 from wheelforge.request.options import Options
 from wheelforge.request.specs import read_specs
@@ -57,6 +58,7 @@ def make_plan(
         from wheelforge.request import locked
 
         choices = locked.locked_choices(lock, options.lock_file, targets, choices, ndk)
+    choices = with_chaquopy_pythons(choices, targets, lock, fetcher, reporter)
 
     resolver = TreeResolver(
         options, named, catalog, choices, lock, fetcher, reporter, audit_all=audit_all
