@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 
 import tomlkit
+from packaging.specifiers import SpecifierSet
 
 from wheelforge.buildenv.conda import solve_conda_env
 from wheelforge.catalog.bundled import bundled
@@ -36,10 +37,15 @@ def kits_in_use() -> Iterator[CondaEnv]:
 
 
 def bodies(abi: str) -> Iterator[Sections]:
-    """What may ask for tools: any Rust project, and each recipe with up to one feature on."""
+    """What may ask for tools: any Rust project, and each recipe with up to one feature on.
+
+    A recipe counts at the versions that it names, and at the oldest that it serves.
+    """
     yield Sections.model_validate({"needs": {"rust": True}})
     for recipe in Catalog():
-        for version in recipe.versions:
+        bounds = SpecifierSet(recipe.file.package.serves or "")
+        oldest = [bound.version for bound in bounds if bound.operator == ">="]
+        for version in (*recipe.versions, *oldest):
             for features in ((), *((name,) for name in recipe.file.features)):
                 body = evaluate(recipe.file, Case(make_target(abi), version, features))
                 if not body.unsupported:
