@@ -173,8 +173,9 @@ def test_a_published_wheel_serves_unless_the_recipe_is_named_or_customised(
         assert summary(tree) == ["ours 1.0 recipe"]
 
 
-def test_a_pure_wheel_gives_way_to_the_recipe_that_adds_its_library(index, resolved, tmp_path):
-    c_recipe(tmp_path / "recipes", "wrapper", '[needs]\nlibs = ["libyaml"]')
+@pytest.mark.parametrize("mend", ['[needs]\nlibs = ["libyaml"]', 'patches = ["android.patch"]'])
+def test_a_pure_wheel_gives_way_to_the_recipe_that_mends_it(index, resolved, tmp_path, mend):
+    (c_recipe(tmp_path / "recipes", "wrapper", mend) / "android.patch").touch()
     c_recipe(tmp_path / "recipes", "speedups")
     for name in ("wrapper", "speedups"):
         index.wheel(name, "1.0")

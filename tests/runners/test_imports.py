@@ -179,6 +179,20 @@ def test_a_private_backend_may_lack_its_library(verdict_of, backend, users, stat
     assert verdict_of({**PACKAGE, **files}, published=["Demo"]).status == status
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "ImportError(\"Sorry: no implementation for your platform ('posix') available\")",
+        "NotImplementedError('platform android is not supported')",
+        "RuntimeError('Unsupported platform: android')",
+    ],
+)
+def test_a_package_that_does_not_know_android_is_told_from_a_missing_one(verdict_of, refusal):
+    code = f"try: raise {refusal}\nexcept Exception as e: raise ImportError('needs serial') from e"
+    verdict = verdict_of({"demo/__init__.py": code})
+    assert "does not know Android" in verdict.reason and "--python 3.11" in verdict.remedy
+
+
 def test_what_every_phone_has_is_no_failure(verdict_of):
     refusal = "raise ImportError('dlopen failed: library \"libandroid.so\" not found')"
     with pytest.raises(NoRunnerError, match="this Android root lacks"):

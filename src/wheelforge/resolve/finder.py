@@ -90,8 +90,8 @@ class CandidateFinder:
             theirs = [c for c in theirs if not (c.file and c.file.name in broken)]
             if refused := self._releases.refusals(finals):
                 usable = [replace(c, reason=refused) for c in usable]
-            # A wheel in pure Python cannot hold the library that its recipe is there to add.
-            adds = not self.published.lock and self._adds_library(usable[0])
+            # A wheel in pure Python lacks the library or the patch that its recipe is there to add.
+            adds = not self.published.lock and self._mends_pure_wheel(usable[0])
             bare = [c for c in theirs if adds and c.origin == "pure"]
             theirs = [c for c in theirs if c not in bare]
             return [*_merged(usable, theirs, _as_published(usable[0].version, finals)), *bare]
@@ -99,9 +99,9 @@ class CandidateFinder:
         theirs = [c for c in theirs if c.origin != "generic"] if ours else theirs
         return theirs or ours[:1] or self._releases.unavailable(demand, finals, releases)
 
-    def _adds_library(self, candidate: Candidate) -> bool:
-        recipe = candidate.recipe
-        return bool(recipe and self._recipes.body(recipe, candidate.version).needs.libs)
+    def _mends_pure_wheel(self, candidate: Candidate) -> bool:
+        body = self._recipes.body(candidate.recipe, candidate.version) if candidate.recipe else None
+        return bool(body and (body.needs.libs or body.source.patches))
 
     def _repaired_wheel(self, candidate: Candidate) -> str | None:
         """It is never used as published, since the audit cannot see every fault."""

@@ -18,6 +18,10 @@ _ABSENT_LIBRARY = re.compile(
     r'library "([^"]+)" not found|([^\s:]+): cannot open shared object file'
 )
 _ABSENT_FILE = re.compile(r"No such file or directory: (?:\w*Path\()?b?'([^']+)'")
+_REFUSES_PLATFORM = re.compile(
+    r"(?im)^.*(?:(?:unsupported|unknown|unrecogni[sz]ed|no implementation for your) "
+    r"(?:platform|operating system|os)\b|platform\b.{0,30} not supported).*$"
+)
 
 # What every device has, and an emulated one may lack.
 _UTILITIES = "sh|cat|chmod|cp|date|echo|env|grep|id|ls|mkdir|mv|nproc|ps|rm|sed|sleep|true|uname"
@@ -50,6 +54,17 @@ def explain(error: str, test: SmokeTest, *, emulated: bool) -> Cause | None:
         return _absent_file(found[1], test, emulated)
     names = _ABSENT_MODULE.findall(error)
     return absent_standard_module(names[-1], test) if names else None
+
+
+def refused_platform(error: str, test: SmokeTest) -> Cause | None:
+    found = _REFUSES_PLATFORM.search(error)
+    if not found or test.target.markers["sys_platform"] != "android":
+        return None
+    return Cause(
+        f"it, or a package that it imports, does not know Android ({found[0].rstrip('.')})",
+        'From Python 3.13, sys.platform is "android" and not "linux". Patch that check in a '
+        "recipe, which `wheelforge new` starts, or pass --python 3.11.",
+    )
 
 
 def absent_standard_module(name: str, test: SmokeTest) -> Cause | None:

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from wheelforge.runners.backends import is_optional_backend
 from wheelforge.runners.case import SmokeTest
-from wheelforge.runners.causes import Cause, absent_standard_module, explain
+from wheelforge.runners.causes import Cause, absent_standard_module, explain, refused_platform
 from wheelforge.runners.modules import Module, ModuleList, is_within
 from wheelforge.runners.site import optional_requirements
 
@@ -64,6 +64,8 @@ class FailureClassifier:
         known = absent_standard_module(failure.absent, self._test)
         if known := known or explain(failure.text, self._test, emulated=self._emulated):
             return known
+        if refusal := refused_platform(failure.text, self._test):
+            return refusal
         if needed := self._absent_package(failure):
             return Cause(
                 f"it imports {needed}, which its metadata does not require",
