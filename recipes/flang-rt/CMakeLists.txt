@@ -7,7 +7,7 @@ project(flang-rt CXX)
 set(sources
     ISO_Fortran_binding allocatable allocator-registry assign buffer character complex-powi
     connection derived descriptor descriptor-io edit-input edit-output environment external-unit
-    file format internal-unit io-api io-api-minimal io-error io-stmt iostat memory namelist
+    file format internal-unit io-api io-api-minimal io-error io-stmt iostat main memory namelist
     non-tbp-dio numeric pointer stat stop terminator tools type-code type-info unit unit-map utf
     work-queue
 )
