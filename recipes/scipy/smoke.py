@@ -75,7 +75,6 @@ def check_arpack_and_propack():
         values, vectors = eigs(normal, k=3, v0=start)
         assert_allclose(np.sort(values), unit * spectrum[-3:], tolerance)
         assert_allclose(normal @ vectors, vectors * values, atol=tolerance)
-        # Shifting and inverting divides complex numbers, with cladiv or zladiv.
         assert_allclose(eigs(normal, k=1, sigma=6.5 * unit, v0=start)[0], 7 * unit, tolerance)
         for solver in ("arpack", "propack"):
             singular = svds(normal, k=3, solver=solver, v0=start, random_state=0)[1]
