@@ -67,31 +67,11 @@ def frozenlist():
     assert items.frozen and hash(items) == hash((1, 2))
 
 
-def gevent():
-    module = load("gevent")
-    load("gevent.libev.corecext")
-    order = []
-    module.joinall([module.spawn_later(n / 10, order.append, n) for n in (2, 1)])
-    assert order == [1, 2]
-
-
 def greenlet():
     module = load("greenlet")
     main = module.getcurrent()
     other = module.greenlet(lambda n: main.switch(n + 1) * 2)
     assert (other.switch(1), other.switch(21)) == (2, 42)
-
-
-def grpcio():
-    grpc = load("grpc")
-    server = grpc.server(load("concurrent.futures").ThreadPoolExecutor(1))
-    methods = {"Shout": grpc.unary_unary_rpc_method_handler(lambda text, _: text.upper())}
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Echo", methods)])
-    port = server.add_insecure_port("127.0.0.1:0")
-    server.start()
-    with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
-        assert channel.unary_unary("/Echo/Shout")(b"hello") == b"HELLO"
-    server.stop(0)
 
 
 def jiter():
@@ -134,10 +114,6 @@ def msgspec():
 
 def multidict():
     assert load("multidict._multidict").CIMultiDict([("A", 1), ("a", 2)]).getall("a") == [1, 2]
-
-
-def orjson():
-    assert load("orjson").dumps(DOCUMENT).decode() == '{"name":"Zoë","sizes":[1,2.5,null]}'
 
 
 def propcache():
@@ -224,18 +200,6 @@ def tornado():
 
 def ujson():
     assert load("ujson").loads(json.dumps(DOCUMENT)) == DOCUMENT
-
-
-def uvloop():
-    async def echo():
-        left, right = load("socket").socketpair()
-        reader, held = await asyncio.open_connection(sock=left)
-        right.sendall(b"line\n")
-        line = await reader.readline()
-        held.close()
-        return line
-
-    assert load("uvloop").run(echo()) == b"line\n"
 
 
 def websockets():

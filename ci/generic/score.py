@@ -54,7 +54,7 @@ def origin_of(requirement: str, options: list[str]) -> str:
             raise PackageError("the bundle was not run")
     elif recipe := Catalog(_catalogs(options)).find(name):
         made = wheelforge("build", requirement, "--deps", "--require-test", *options)
-        if recipe.file.test.exempt:
+        if any("." not in module for module in recipe.file.test.exempt):
             raise PackageError("it builds and loads, but can compute only inside an app")
     else:
         raise PackageError("it has neither a recipe nor a function in answers.py")

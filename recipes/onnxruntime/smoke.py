@@ -68,6 +68,13 @@ def check_network(provider):
     print(f"{provider}: right answer, computed by {', '.join(sorted(ran_on))}")
 
 
+def check_unknown_size(provider):
+    """BERT models of opset 11 have such a Softmax, which XNNPACK must leave to the CPU."""
+    content = model([node("Softmax", ["x"], "y")], {"x": (1, "length")}, opset=11)
+    (y,) = load(content, provider).run(None, {"x": np.zeros((1, 4), np.float32)})
+    np.testing.assert_allclose(y, 0.25, atol=1e-3)
+
+
 def check_operators():
     # Long enough for both the vector loop and its scalar tail, with NaN on either side.
     left, right = random.standard_normal((2, 19), np.float32)
@@ -102,3 +109,4 @@ else:
     check_operators()
     for each in PROVIDERS:
         check_network(each)
+        check_unknown_size(each)

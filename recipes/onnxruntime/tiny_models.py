@@ -29,7 +29,8 @@ def node(operator, inputs, output, domain="", **integer_lists):
 
 
 def _value(name, shape=None):
-    sizes = [] if shape is None else [(2, message(*((1, message((1, size))) for size in shape)))]
+    axes = ((1, message((2 if isinstance(size, str) else 1, size))) for size in shape or ())
+    sizes = [] if shape is None else [(2, message(*axes))]
     return message((1, name), (2, message((1, message((1, FLOAT), *sizes)))))
 
 
