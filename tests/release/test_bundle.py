@@ -4,8 +4,12 @@ import html.parser
 import json
 import random
 import re
+import subprocess
+import sys
 import zipfile
 from importlib.metadata import distributions
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from support.command import Wheelforge
@@ -98,6 +102,16 @@ def test_the_report_is_self_contained_and_names_stay_text(project, bundled):
     assert f"heavy/{MARKUP}" in texts
     assert not any({"src", "href"} & set(given) or tag == "script" for tag, given in tags)
     assert sum(given.get("class") == "package" for _, given in tags) == 5
+
+
+def test_the_readmes_picture_can_be_drawn_from_a_report(project, bundled):
+    script = Path(__file__).parents[2] / "ci" / "report_picture.py"
+    drawn = subprocess.check_output([sys.executable, script, project.cwd / bundled["report"]])
+    picture = ElementTree.fromstring(drawn)
+    heavy, label = picture[3:5]
+    share = next(it["zipped"] for it in bundled["packages"] if it["name"] == "heavy")
+    assert float(heavy.get("width")) / 880 == pytest.approx(share / bundled["zipped"], abs=0.01)
+    assert label.text.startswith("heavy 20")
 
 
 def test_over_budget_it_fails_and_names_a_cut_that_works(project, bundled):
