@@ -8,7 +8,7 @@ from support.command import NO_NETWORK
 from support.projects import c_recipe, library_recipe, write_files
 
 from wheelforge.cli.main import COMMANDS, cli
-from wheelforge.core.events import Progress
+from wheelforge.core.events import Estimate, Progress
 from wheelforge.ui import progress
 
 
@@ -105,3 +105,10 @@ def test_time_left_follows_the_rate_so_far(monkeypatch):
     for done in (100, 200):
         meter.add(Progress("", "compile", done, 500, "steps"))
     assert str(meter) == "200/500, about 3 min left"
+
+
+@pytest.mark.parametrize(("is_guess", "hedge"), [(False, "about"), (True, "perhaps")])
+def test_a_compile_brings_its_own_time_left(is_guess, hedge):
+    meter = progress._Meter()
+    meter.add(Progress("", "compile", 400, 500, "steps", Estimate(1200, is_guess)))
+    assert str(meter) == f"400/500, {hedge} 20 min left"

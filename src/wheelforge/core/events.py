@@ -26,12 +26,19 @@ class StageEnded:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    seconds: float
+    is_guess: bool  # whether it takes all steps to be alike
+
+
+@dataclass(frozen=True)
 class Progress:
     subject: str
     what: str
     done: int
     total: int | None
     unit: Unit
+    estimate: Estimate | None = None  # of the time that a compile has left
 
 
 @dataclass(frozen=True)

@@ -162,11 +162,14 @@ def _compile(spec: BuildSpec, provisioner: Provisioner, jobs: int) -> tuple[Fact
     def make(folder: Path) -> Facts:
         from wheelforge.execute.compile import compile_into
         from wheelforge.execute.repair import patch_into
+        from wheelforge.execute.time_left import telling_time_left
 
         compiled_here.append(spec)
         if spec.repaired_wheel:
             return patch_into(folder, spec, provisioner)
-        return compile_into(folder, spec, provisioner, jobs)
+        logs = store.folder("logs")
+        with telling_time_left(spec.name, jobs, logs, provisioner.reporter) as reporter:
+            return compile_into(folder, spec, replace(provisioner, reporter=reporter), jobs)
 
     entry = store.ensure("builds", spec.build_key, make, provisioner.reporter)
     if compiled_here:

@@ -86,6 +86,10 @@ class _Meter:
         done, total = self.done, self.total
         in_bytes = any(part.unit == "bytes" for part in self.parts.values())
         text = f"{format_size(done)} of {format_size(total)}" if in_bytes else f"{done}/{total}"
+        for part in self.parts.values():
+            if part.estimate and done < total:
+                hedge = "perhaps" if part.estimate.is_guess else "about"
+                return f"{text}, {hedge} {format_duration(part.estimate.seconds)} left"
         elapsed, gained = time.monotonic() - self.started, done - self.done_at_start
         if elapsed > 3 and gained > 0 and done < total:
             text += f", about {format_duration((total - done) * elapsed / gained)} left"
