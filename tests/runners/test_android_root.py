@@ -105,6 +105,13 @@ def test_a_folder_is_used_where_it_stands(tmp_path, elf, prepare):
     assert not (tmp_path / "roots").exists()
 
 
+def test_a_libc_that_lists_the_icu_folder_is_given_one(tmp_path, elf, prepare):
+    folder = classic_system(elf, tmp_path / "root")
+    (folder / "system/lib64/libc.so").write_bytes(elf + b"/system/usr/icu\0")
+    assert (prepare(folder).path / "system/usr/icu").is_dir()
+    assert not (folder / "system/usr").exists()
+
+
 def test_without_build_prop_the_level_comes_from_libc(tmp_path, elf, prepare):
     (classic_system(elf, tmp_path / "root") / "system/build.prop").unlink()
     assert prepare(tmp_path / "root").api == 21

@@ -163,7 +163,8 @@ def test_android_has_no_time_zones_until_the_remedy_is_followed(
     target, options = make_target("arm64-v8a"), Options(ndk=ndk.root, android_root=android_root)
     test, provisioner = prepare_smoke_test(target, options, Catalog(), machine_store, Reporter())
     root = find_place(target, options.settings, provisioner)
-    code = "import zoneinfo\nzoneinfo.ZoneInfo('UTC')"
+    code = "import zoneinfo\nzoneinfo.ZoneInfo('UTC')\n"
+    code += "import ctypes\nassert ctypes.CDLL('libc.so').iswalpha(ord('a'))"  # it looks for ICU
     test = replace(test, wheels=[make_wheel(tmp_path, {"demo.py": code})])
     verdict = run_smoke_test(test, root, provisioner, None)
     assert verdict.status == "failed" and verdict.remedy.startswith("Add tzdata")

@@ -34,6 +34,8 @@ _PUBLIC = (
 _PROGRAMS = ("sh", "toybox")  # for code that starts a child
 _OTHER_MODULES = ("runtime", "i18n", "art", "neuralnetworks", "os.statsd")
 _TIME_ZONES = "system/usr/share/zoneinfo/tzdata"
+# Android 9's libc lists this in iswalpha, towupper and their kin, and crashes if it is absent.
+_ICU_DATA = "system/usr/icu"
 _RELEASES = {21: "5.0", 22: "5.1", 23: "6", 24: "7.0", 25: "7.1", 26: "8.0", 27: "8.1", 28: "9"}
 _RELEASES |= {29: "10", 30: "11", 31: "12", 32: "12L", 33: "13", 34: "14", 35: "15", 36: "16"}
 
@@ -60,6 +62,11 @@ def is_runnable(folder: Path, abi: Abi) -> bool:
     needed = (linker_path(abi), *(f"system/{_lib(abi)}/{name}" for name in _ESSENTIAL))
     files = [(folder / name).resolve() for name in needed]
     return all(file.is_file() and file.is_relative_to(folder.resolve()) for file in files)
+
+
+def lacks_icu_folder(folder: Path, abi: Abi) -> bool:
+    libc = folder / "system" / _lib(abi) / "libc.so"
+    return not (folder / _ICU_DATA).is_dir() and _ICU_DATA.encode() in libc.read_bytes()
 
 
 def open_root(folder: Path, abi: Abi) -> AndroidRoot:
@@ -101,6 +108,7 @@ def assemble(read: ReadFile, abi: Abi, origin: str, folder: Path, reporter: Repo
     for name in ("system/build.prop", _TIME_ZONES):
         if content := read(name):
             _write(folder / name, content)
+    (folder / _ICU_DATA).mkdir(parents=True)
     # From Android 11 the linker warns at every start unless this exists; booting writes it.
     _write(folder / "linkerconfig" / "ld.config.txt", b"")
 

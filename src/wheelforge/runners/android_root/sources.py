@@ -22,6 +22,7 @@ from wheelforge.runners.android_root.root import (
     ReadFile,
     assemble,
     is_runnable,
+    lacks_icu_folder,
     open_root,
 )
 from wheelforge.runners.android_root.volumes import BootedSystem, FolderVolume, open_volume
@@ -45,7 +46,7 @@ def prepare_android_root(source: str, abi: Abi, roots: Path, reporter: Reporter)
 
     path = Path(source).expanduser()
     with _explained(path, abi):
-        if is_runnable(path, abi):
+        if is_runnable(path, abi) and not lacks_icu_folder(path, abi):
             return open_root(path, abi)
         if (path / "system.img").is_file():
             path /= "system.img"
@@ -73,8 +74,11 @@ def extract_root(
         assemble(connect(scratch), abi, origin, scratch / "root", reporter)
         return scratch / "root"
 
+    def is_whole(made: Path) -> bool:
+        return is_runnable(made, abi) and not lacks_icu_folder(made, abi)
+
     folder = roots / f"{_LAYOUT}-{abi.name}-{hash_value(key)[:16]}"
-    ensure_folder(folder, make, lambda made: is_runnable(made, abi), reporter)
+    ensure_folder(folder, make, is_whole, reporter)
     return open_root(folder, abi)
 
 
