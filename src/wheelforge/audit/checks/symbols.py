@@ -32,7 +32,7 @@ _LINUX_FAMILIES = {
     "libICE.so": r"_?Ice",
     "libSM.so": r"_?Sm",
     "libgcc_s.so": r"_Unwind_",
-    "libstdc++.so": r"_Z(T[VIST])?N?K?(S[tsaiod]|10__cxxabiv1|9__gnu_cxx)|_Z(n[wa]|d[la]|T[IS].$)"
+    "libstdc++.so": r"_Z(T[VIST])?N?K?(S[tsabiod]|10__cxxabiv1|9__gnu_cxx)|_Z(n[wa]|d[la]|T[IS].$)"
     r"|__cxa_|__gxx_|_Unwind_",
 }
 
