@@ -1,4 +1,4 @@
-"""Check all of the mxnet recipe but its compile, with PyPI's x86_64 wheel standing for the result.
+"""Check mxnet's source build but for its compile, with PyPI's x86_64 wheel as the result.
 
 usage: python ci/mxnet/check.py
 
@@ -26,7 +26,8 @@ from wheelforge.store.store import Store
 
 
 def main(store: Store, folder: Path) -> int:
-    spec = make_plan(Options(["mxnet"], abi=["linux-aarch64"]), store, Reporter()).specs[-1]
+    options = Options(["mxnet"], abi=["linux-aarch64"], with_=["source"])
+    spec = make_plan(options, store, Reporter()).specs[-1]
     tools = Provisioner(Fetcher(store), None, Reporter())
     python = tools.build_python(spec.toolchain)
     sources, site, work = folder / "sources", folder / "site", Workspace(folder / "work")

@@ -13,6 +13,10 @@ np.testing.assert_allclose(
     nd.dot(nd.array(left), nd.array(right)).asnumpy(), left @ right, atol=1e-4
 )
 
+computed = (np.prod([2, 3]), 4)  # a shape that holds one of numpy's scalars
+assert nd.ones(computed).shape == (6, 4)
+assert (mx.sym.var("x", shape=computed) + mx.sym.ones(computed)).infer_shape()[1] == [(6, 4)]
+
 # Tell images with a bright row from those with a bright column.
 images, labels = random.random((32, 1, 6, 6), np.float32) / 4, np.arange(32) % 2
 images[labels == 0, :, 2, :] += 1
@@ -50,3 +54,18 @@ assert values[values > 0].tolist() == [1, 3, 4]
 assert float(np.sum(values)) == 6 and float(np.add(values, values)[1, 1]) == 8
 assert mx.np.pad(values, ((1, 0), (0, 0)), mode="constant").shape == (3, 2)
 assert float(mx.np.trapz(mx.np.array([1, 2, 3]))) == 4
+assert mx.np.full((2,), True).dtype == np.bool_
+
+# Only the published library has LAPACK. These reach it through LAPACKE, and directly.
+if mx.runtime.Features().is_enabled("LAPACK"):
+    square = left.astype(np.float64)
+    positive = square @ square.T + np.eye(33)
+    for precision, tolerance in ((np.float32, 1e-3), (np.float64, 1e-9)):
+        matrix = mx.np.array(positive, dtype=precision)
+        for name in ("cholesky", "inv", "eigvalsh"):
+            ours, theirs = getattr(mx.np.linalg, name)(matrix), getattr(np.linalg, name)(positive)
+            np.testing.assert_allclose(ours.asnumpy(), theirs, rtol=tolerance, atol=tolerance)
+        singular = mx.np.linalg.svd(matrix)[1].asnumpy()
+        np.testing.assert_allclose(singular, np.linalg.svd(positive)[1], rtol=tolerance)
+        solved = mx.np.linalg.solve(matrix, matrix).asnumpy()
+        np.testing.assert_allclose(solved, np.eye(33), atol=tolerance)

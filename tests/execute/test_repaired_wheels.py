@@ -45,12 +45,13 @@ repair.libraries = {{ "libvendor.so" = ["libfirst.so", "libsecond.so"], "libidle
 
 @pytest.fixture(scope="module")
 def closed(tmp_path_factory, new_cache):
-    """The command, with an index whose wheel needs two libraries that nobody has."""
+    """The command, with an index whose wheel needs a library that nobody has, and an idle one."""
     folder = tmp_path_factory.mktemp("closed")
     code = "int first(void), second(void); int answer(void) { return first() + second(); }"
     vendor = LINUX_AARCH64.stub("libvendor.so", "first", "second")
     files = {
         "closed/__init__.py": "FACTOR = 1\n",
+        "closed/libidle.so": LINUX_AARCH64.stub("libidle.so"),
         "closed/libclosed.so": LINUX_AARCH64.library(code, needs=[vendor, "libidle.so"]),
     }
     with python_index(folder / "published") as index:
@@ -83,6 +84,7 @@ def test_it_runs_on_other_libraries_and_is_called_repaired(closed):
     wheel = closed.cwd / package["wheel"]
     spec = json.loads(wheel.with_name(f"{wheel.name}.provenance.json").read_text())["spec"]
     assert (spec["method"], spec["repaired_from"]) == ("repaired", PUBLISHED)
+    assert "closed/libidle.so" not in zipfile.ZipFile(wheel).namelist()
     metadata = zipfile.ZipFile(wheel).read("closed-1.0.dist-info/METADATA")
     assert b"Requires-Dist: kept" in metadata and b"unwanted" not in metadata
 

@@ -38,6 +38,8 @@ def patch_into(folder: Path, spec: BuildSpec, provisioner: Provisioner) -> Facts
             shutil.move(wheel.root, original / repair.subdir)
         lay_out(FetchedSource(fetched.source, original), tree, spec, store, patch)
         root = tree / repair.subdir
+        for library in [file for soname in repair.libraries for file in root.rglob(soname)]:
+            library.unlink()
         if repair.requires is not None:
             set_header(find_dist_info(root) / "METADATA", "Requires-Dist", repair.requires)
         write_wheel(root, folder / name, compress=False)
