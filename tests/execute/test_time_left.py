@@ -100,7 +100,7 @@ def replayed(name, learnt):
     return found
 
 
-@pytest.mark.parametrize("package", ["grpcio", "onnxruntime", "openblas", "sentencepiece"])
+@pytest.mark.parametrize("package", ["grpcio", "onnxruntime", "pandas", "scipy"])
 def test_a_bundled_timeline_holds_its_own_recording_within_30_percent(package, tmp_path):
     found = replayed(f"{package}@arm64-v8a", tmp_path)
     assert 0.7 <= min(found) <= max(found) <= 1.3
