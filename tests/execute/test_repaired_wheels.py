@@ -97,6 +97,12 @@ def test_a_plan_never_takes_the_wheel_as_published_and_can_be_saved(closed):
     assert (built["key"], built["test"]) == (package["key"], "passed")
 
 
+def test_a_bundle_says_so_too(closed):
+    (bundle,) = closed("bundle", "closed", *LINUX, "--no-test", "--json").json()["bundles"]
+    origins = {package["name"]: package["repaired_from"] for package in bundle["packages"]}
+    assert origins == {"closed": PUBLISHED, "kept": None}
+
+
 def test_the_feature_compiles_instead(closed):
     (package,) = closed("plan", "closed", *LINUX, "--with", "source", "--json").json()["packages"]
     assert (package["method"], package["source"]) == ("compiled", "0" * 64)

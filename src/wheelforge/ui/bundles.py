@@ -16,7 +16,7 @@ def show_bundle(bundle: Bundle) -> None:
     rows = [
         [
             f"{each.name} {each.version}",
-            each.origin,
+            each.shown_origin,
             *map(format_size, (each.zipped, each.unzipped)),
         ]
         for each in bundle.packages

@@ -174,7 +174,9 @@ class Assembly:
             spec = None if package.wheel else self._plan.spec_of(name, self._target)
             version = spec.full_version if spec else str(package.chosen.version)
             flags = [flag for flag, value in spec.features.items() if value is True] if spec else []
-            sizes.append(PackageSize(name, version, package.origin, users, flags, files[name]))
+            wheel = spec.repaired_wheel if spec else None
+            size = PackageSize(name, version, package.origin, users, flags, files[name], wheel)
+            sizes.append(size)
         if self._options.runtime:
             (runtime,) = measure(self._root / RUNTIME_ARCHIVE, lambda name: "").values()
             sizes.append(PackageSize("Python", self._target.python, "runtime", (), (), runtime))

@@ -28,6 +28,11 @@ class PackageSize:
     needed_by: Sequence[str]
     features: Sequence[str]  # flags that are on
     files: Sequence[FileSize]  # largest first
+    repaired_from: str | None = None  # the published wheel, if its recipe compiles nothing
+
+    @property
+    def shown_origin(self) -> str:
+        return f"{self.origin}, repaired" if self.repaired_from else self.origin
 
     @property
     def zipped(self) -> int:
@@ -42,6 +47,7 @@ class PackageSize:
             "name": self.name,
             "version": self.version,
             "origin": self.origin,
+            "repaired_from": self.repaired_from,
             "needed_by": list(self.needed_by),
             "zipped": self.zipped,
             "unzipped": self.unzipped,
