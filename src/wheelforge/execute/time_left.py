@@ -57,19 +57,17 @@ class TimeLeft:
         elapsed = now - run.times[0]
         if elapsed < _LEAST_SECONDS:
             return None
-        since = bisect_right(run.times, run.times[0] + elapsed * _WARM_UP) - 1
-        spent, steps_before, steps = (
-            now - run.times[since],
-            run.steps_left[since],
-            run.steps_left[-1],
-        )
+        warm = bisect_right(run.times, run.times[0] + elapsed * _WARM_UP) - 1
+        first, at_warm, steps = (run.steps_left[at] for at in (0, warm, -1))
+        spent = now - run.times[warm]
         if earlier := self._earlier:
-            before, left = (_share_left(earlier, it, total) for it in (steps_before, steps))
+            before, left = (_share_left(earlier, it, total) for it in (at_warm, steps))
             if 0 < (before - left) * earlier.job_seconds < spent * self._jobs * _CACHED_SPEED:
                 return Estimate(left * spent / (before - left), is_guess=False)
-        if steps_before > steps:
-            return Estimate(steps * spent / (steps_before - steps), is_guess=True)
-        return None
+        # A guess is steadier over all of the time, unless most steps fell in the warm-up.
+        if first - at_warm > at_warm - steps > 0:
+            return Estimate(steps * spent / (at_warm - steps), is_guess=True)
+        return Estimate(steps * elapsed / (first - steps), is_guess=True) if first > steps else None
 
     def timeline(self, end: float) -> Timeline | None:
         """Of the longest run, and all that followed it; None if it would tell nothing."""
