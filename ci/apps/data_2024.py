@@ -17,7 +17,7 @@ class Reading(pydantic.BaseModel):
 
 
 rows = [Reading(day=str(day), level=2 * day + error) for day in range(5) for error in (0, 2)]
-means = pd.DataFrame(row.model_dump() for row in rows).groupby("day").level.mean()
+means = pd.DataFrame(row.model_dump() for row in rows).groupby("day")["level"].mean()
 np.testing.assert_allclose(np.polyfit(means.index, means, 1), [2, 1])
 
 figure = Figure(figsize=(2, 1), dpi=100)
