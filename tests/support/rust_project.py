@@ -39,6 +39,8 @@ def rust_project(folder, backend):
                         eval "\\$CLANG_PATH $flags -fsyntax-only size.c"
                         [ $CARGO_CFG_TARGET_OS = linux ] ||
                             $CC --target=$TARGET -dM -E size.c | grep 'MIN_SDK_VERSION__ 24'
+                        echo '#include <build.rs>' >crate.c
+                        $CC -M -I"$(realpath "$CARGO_HOME"/../vendor/pyo3-ffi-*)" crate.c
                         echo 'int main(void) { return 0; }' | $HOST_CC -xc - -o native; ./native"#;
                     let status = std::process::Command::new("sh").args(["-c", script]).status();
                     assert!(status.unwrap().success());

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from pathlib import Path
 
 from wheelforge.buildenv.rendering import Renderer
@@ -27,7 +28,8 @@ def prepare_rust(
     link(workspace.root / "rust", conda_env)
     if manifests := _top_manifests(workspace.source):
         crates = _vendored(manifests, conda_env, fetcher)
-        link(workspace.root / "vendor", crates / "vendor")
+        # Not a link: a crate may name its headers by a real path, and the wrapper drops others.
+        shutil.copytree(crates / "vendor", workspace.root / "vendor", dirs_exist_ok=True)
         # Cargo takes the folder "vendor" that this names to lie beside CARGO_HOME.
         copy_file(crates / "config.toml", Path(environ["CARGO_HOME"], "config.toml"))
     return environ
