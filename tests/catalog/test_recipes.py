@@ -88,6 +88,17 @@ def test_the_default_is_the_newest_version_whose_record_is_not_stale(tmp_path):
     assert recipe.default_version == "1.0"
 
 
+def test_a_pre_release_that_passed_does_not_become_the_default(tmp_path):
+    other = '[[versions]]\nversion = "2.0.dev0"\nsource.path = "src"\n'
+    folder = write_recipe(tmp_path, "demo", other)
+    facts = {"target": "cp313-arm64-v8a", "toolchain": "", "runner": "", "version": "2.0.dev0"}
+    add_record(
+        folder, VerifiedRecord.model_validate({**facts, "recipe-hash": load_recipe(folder).hash})
+    )
+    recipe = load_recipe(folder)
+    assert (recipe.versions, recipe.default_version) == (["2.0.dev0", "1.0"], "1.0")
+
+
 def test_no_bundled_default_rests_on_a_record_that_may_go_out_of_date():
     assert not [r.name for r in Catalog() if r.default_version != r.file.package.version]
 

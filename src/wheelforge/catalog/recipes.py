@@ -73,9 +73,11 @@ class Recipe:
 
     @property
     def default_version(self) -> str:
-        """The newest that passed as the recipe now is, so that no new toolchain changes it."""
+        """The newest release that passed as the recipe now is, so that no toolchain changes it."""
         passed = {record.version for record in self.records if record.recipe_hash == self.hash}
-        return next((each for each in self.versions if each in passed), self.file.package.version)
+        own = self.file.package.version
+        eligible = (it for it in self.versions if it == own or not Version(it).is_prerelease)
+        return next((each for each in eligible if each in passed), own)
 
     def serves(self, version: str) -> bool:
         """Whether it names this version, or its range holds it."""
