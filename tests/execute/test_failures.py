@@ -114,7 +114,9 @@ def test_the_compiler_cache_serves_the_next_revision_and_another_machine(wheelfo
         compile_ = log.read_text().partition("Source file: ../source/base.c")[2]
         return set(re.findall(r"Result: (\w+)", compile_))
 
-    assert "cache_miss" in results_for_our_source(1)
+    first = results_for_our_source(1)
+    assert "cache_miss" in first
+    assert "preprocessed_cache_miss" not in first, "a library's files are preprocessed twice"
     assert "local_storage_hit" in results_for_our_source(2)
     assert "remote_storage_hit" in results_for_our_source(3, CCACHE_DIR=tmp_path / "elsewhere")
 
