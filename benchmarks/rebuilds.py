@@ -22,7 +22,7 @@ from wheelforge.sources.fetcher import Fetcher
 from wheelforge.sources.trees import fetch_sources
 from wheelforge.store.store import Store
 
-OUR_SHARE, PATCH_SHARE = 0.05, 0.15
+OUR_SHARE, PATCH_SHARE = 0.05, 0.10
 PATCHED = "numpy/_core/src/multiarray/multiarraymodule.c"
 OLD, NEW = "need at least one array to concatenate", "there is nothing to concatenate"
 
