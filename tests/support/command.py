@@ -14,7 +14,8 @@ NO_NETWORK = {
     ),
     **dict.fromkeys(("NO_PROXY", "no_proxy"), ""),
 }
-_NOT_INHERITED = ("WHEELFORGE_", "ANDROID_", "GITHUB_")
+# Importing readline sets COLUMNS, which would fold the tables.
+_NOT_INHERITED = ("WHEELFORGE_", "ANDROID_", "GITHUB_", "COLUMNS")
 
 
 @dataclass
