@@ -1,4 +1,4 @@
-"""Group a CMake target's sources into unity batches. Called by tuning.cmake.
+"""Group a CMake target's sources into unity batches. Called by shortcuts.cmake.
 
 Most of onnxruntime's compile time goes into parsing the same headers and instantiating the same
 templates once a file. CMake's own UNITY_BUILD fails on it, because many files use the same private
@@ -20,6 +20,7 @@ ALONE = {
     "cpu_execution_provider.cc",
     "cpu_contrib_kernels.cc",
     "xnnpack_execution_provider.cc",
+    "get_execution_providers.cc",  # tuning.cmake gives it a macro of its own
     # Near the memory limit by themselves.
     "element_wise_ops.cc",
     "reduction_ops.cc",
@@ -47,6 +48,8 @@ UNGUARDED = re.compile(r"\b(?:cumsum|matmul_integer_base)\.h")
 
 NOISE = re.compile(r'//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
+# Abseil defines these only where the system does not.
+SYSTEM_MACROS = {"MAP_ANONYMOUS", "__has_include"}
 # These projects do not indent namespaces, so a file-level definition starts its line.
 DEFINITION = re.compile(
     r"""^(?:template\s*<[^\n]*>[ ])?(?:
@@ -103,9 +106,11 @@ def render(files: list[Path], folder: Path) -> str:
     texts = {path: path.read_text(errors="replace") for path in files}
     # Clang refuses an `extern template` that follows the instantiation it refers to.
     for path in sorted(files, key=lambda path: "\nextern template" not in texts[path]):
-        macros = sorted(set(MACRO.findall(texts[path])))
+        macros = sorted(set(MACRO.findall(texts[path])) - SYSTEM_MACROS)
         lines.append(f'#include "{os.path.relpath(path, folder)}"')
         lines += [f"#undef {macro}" for macro in macros]
+        if texts[path].count("/port_def.inc") > texts[path].count("/port_undef.inc"):
+            lines.append("#include <google/protobuf/port_undef.inc>")
     return "\n".join(lines) + "\n"
 
 

@@ -79,7 +79,7 @@ def definitions(context: Context, pinned: bool) -> dict[str, object]:
     return {
         "CMAKE_TOOLCHAIN_FILE": context["cmake_toolchain"],
         "CMAKE_PROJECT_onnxruntime_INCLUDE": Path(__file__).with_name("tuning.cmake"),
-        "WHEELFORGE_BATCHES": "ON" if pinned else "OFF",
+        "WHEELFORGE_PINNED": "ON" if pinned else "OFF",
         "CMAKE_C_FLAGS": FLAGS,
         "CMAKE_CXX_FLAGS": f"{FLAGS} -fvisibility-inlines-hidden",
         "CMAKE_CXX_FLAGS_MINSIZEREL": f"{cxx} -DNDEBUG",
@@ -91,6 +91,8 @@ def definitions(context: Context, pinned: bool) -> dict[str, object]:
         "onnxruntime_BUILD_SHARED_LIB": "OFF",
         "CMAKE_SKIP_INSTALL_RULES": "ON",
         "onnxruntime_BUILD_UNIT_TESTS": "OFF",
+        # Not --use_acl, which would rename the package.
+        "onnxruntime_USE_ACL": "ON" if "acl" in context["features"] else "OFF",
         "onnxruntime_USE_TELEMETRY": "OFF",  # recent releases turn it on
         "FLATBUFFERS_BUILD_FLATC": "OFF",
         "FXDIV_BUILD_TESTS": "OFF",

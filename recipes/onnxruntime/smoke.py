@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from tiny_models import model, node
+from tiny_models import FLOAT, FLOAT16, model, node
 
 with warnings.catch_warnings(), tempfile.TemporaryFile() as native_log:
     warnings.simplefilter("error")
@@ -20,8 +20,9 @@ with warnings.catch_warnings(), tempfile.TemporaryFile() as native_log:
     assert b":onnxruntime:" not in (said := native_log.read()), said
 
 FEATURES = json.loads(os.environ["WHEELFORGE_FEATURES"])
-CPU, XNNPACK, NNAPI = (f"{name}ExecutionProvider" for name in ("CPU", "Xnnpack", "Nnapi"))
-PROVIDERS = [CPU] + [p for p, name in ((XNNPACK, "xnnpack"), (NNAPI, "nnapi")) if name in FEATURES]
+CPU, XNNPACK, NNAPI, ACL = (f"{n}ExecutionProvider" for n in ("CPU", "Xnnpack", "Nnapi", "ACL"))
+OPTIONAL = {"xnnpack": XNNPACK, "nnapi": NNAPI, "acl": ACL}
+PROVIDERS = [CPU, *(provider for name, provider in OPTIONAL.items() if name in FEATURES)]
 random = np.random.default_rng(0)
 
 
@@ -75,6 +76,19 @@ def check_unknown_size(provider):
     np.testing.assert_allclose(y, 0.25, atol=1e-3)
 
 
+def check_declined_products():
+    """ACL must leave a tensor of unknown rank, and float16, to the CPU."""
+    x = np.float32([[1, 2], [3, 4]])
+    in_half = [
+        node("Cast", ["x"], "a", to=FLOAT16),
+        node("MatMul", ["a", "a"], "b"),
+        node("Cast", ["b"], "y", to=FLOAT),
+    ]
+    for nodes, shape in (([node("MatMul", ["x", "x"], "y")], None), (in_half, x.shape)):
+        (y,) = load(model(nodes, {"x": shape}), ACL).run(None, {"x": x})
+        np.testing.assert_array_equal(y, x @ x)
+
+
 def check_operators():
     # Long enough for both the vector loop and its scalar tail, with NaN on either side.
     left, right = random.standard_normal((2, 19), np.float32)
@@ -110,3 +124,5 @@ else:
     for each in PROVIDERS:
         check_network(each)
         check_unknown_size(each)
+    if ACL in PROVIDERS:
+        check_declined_products()

@@ -1,6 +1,7 @@
 """Write small ONNX models of float tensors, where the onnx package is not to be had."""
 
-FLOAT, INTS = 1, 7
+FLOAT, FLOAT16 = 1, 10  # the types of tensors
+INT, INTS = 2, 7  # and of attributes
 
 
 def varint(value):
@@ -19,11 +20,14 @@ def message(*fields):
     return encoded
 
 
-def node(operator, inputs, output, domain="", **integer_lists):
-    attributes = [
-        (5, message((1, name), *((8, value) for value in values), (20, INTS)))
-        for name, values in integer_lists.items()
-    ]
+def _attribute(name, value):
+    if isinstance(value, int):
+        return message((1, name), (3, value), (20, INT))
+    return message((1, name), *((8, each) for each in value), (20, INTS))
+
+
+def node(operator, inputs, output, domain="", **integers):
+    attributes = [(5, _attribute(name, value)) for name, value in integers.items()]
     named_inputs = ((1, name) for name in inputs)
     return message(*named_inputs, (2, output), (4, operator), *attributes, (7, domain))
 
