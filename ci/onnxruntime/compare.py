@@ -9,6 +9,7 @@ usage: uv run ci/onnxruntime/compare.py MODEL.onnx WHEEL... [options of `wheelfo
 The model is a ResNet-18 from ci/bundle/resnet18.py, or onnx/model.onnx of Xenova/all-MiniLM-L6-v2.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -30,11 +31,11 @@ def main(model: Path, arguments: list[str]) -> int:
     feed = {each.name: inputs[each.name] for each in session.get_inputs()}
     (expected,) = session.run(None, feed)
     with tempfile.TemporaryDirectory() as folder:
-        case, script = Path(folder, "case.npz"), Path(folder, "on_target.py")
-        np.savez(case, expected=expected, **feed)
-        text = Path(__file__).with_name("on_target.py").read_text()
-        script.write_text(f"{text}\ncheck({str(model.resolve())!r}, {str(case)!r})\n")
-        return subprocess.run(["wheelforge", "test", "--script", script, *arguments]).returncode
+        np.savez(case := Path(folder, "case.npz"), expected=expected, **feed)
+        shutil.copy(model, copy := Path(folder, "model.onnx"))
+        script = Path(__file__).with_name("on_target.py")
+        options = ("--script", script, "--data", case, "--data", copy)
+        return subprocess.run(["wheelforge", "test", *options, *arguments]).returncode
 
 
 if __name__ == "__main__":

@@ -44,3 +44,6 @@ def check(model, case):
         print(f"{provider}: differs by {difference:.1e}, {seconds:.2f} CPU s, nodes {dict(nodes)}")
         assert difference <= TOLERANCE
         assert nodes[provider] or provider == NNAPI, f"{provider} took no node"
+
+
+check(Path(__file__).with_name("model.onnx"), Path(__file__).with_name("case.npz"))

@@ -7,10 +7,12 @@ from tflite_runtime.interpreter import Interpreter, OpResolverType
 
 FLOAT_TOLERANCE = 1e-4  # as a share of the largest value
 INT8_TOLERANCE = 2
+# In 2.14 these overwrite an input, even when all tensors are to be preserved.
+IN_PLACE = ("ADD", "SUB", "MUL", "DIV", "SOFTMAX")
 
 
 def infer(model: Path, delegated: bool):
-    """The outputs for seeded noise (undelegated, also each convolution's); the partitions."""
+    """The outputs for seeded noise (undelegated, also convolutions'); the partitions."""
     plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(
         str(model),
@@ -26,13 +28,17 @@ def infer(model: Path, delegated: bool):
     interpreter.invoke()
     watched = [each["index"] for each in interpreter.get_output_details()]
     if not delegated:
-        watched += [int(op["outputs"][0]) for op in operators if op["op_name"] == "CONV_2D"]
+        lost = {int(i) for op in operators if op["op_name"] in IN_PLACE for i in op["inputs"]}
+        made = [int(op["outputs"][0]) for op in operators if op["op_name"] == "CONV_2D"]
+        watched += [index for index in made if index not in lost]
     partitions = sum(op["op_name"] == "DELEGATE" for op in operators)
     return [interpreter.get_tensor(index) for index in watched], partitions
 
 
 def check(folder: Path):
-    for model in sorted(folder.glob("*.tflite")):
+    models = sorted(folder.glob("*.tflite"))
+    assert models, f"{folder} holds no model"
+    for model in models:
         expected = list(np.load(model.with_suffix(".npz")).values())
         is_float = expected[0].dtype.kind == "f"
         for delegated in (False, True):
@@ -45,3 +51,7 @@ def check(folder: Path):
             print(f"{model.stem}: differs by {difference:.1e}, {partitions} XNNPACK partitions")
             assert difference <= (FLOAT_TOLERANCE if is_float else INT8_TOLERANCE)
             assert bool(partitions) == delegated
+
+
+if __name__ == "__main__":
+    check(Path(__file__).with_name("models"))

@@ -27,8 +27,8 @@ function(wheelforge_python_module)
   if(ANDROID)
     # A helper for tests, which needs TensorFlow's core.
     set_property(SOURCE "${TFLITE_SOURCE_DIR}/nnapi/nnapi_handler.cc" PROPERTY HEADER_FILE_ONLY ON)
-    include("${WHEELFORGE_RECIPE}/plugins/plugins.cmake")
   endif()
+  include("${WHEELFORGE_RECIPE}/plugins/plugins.cmake")
 endfunction()
 
 cmake_language(DEFER CALL wheelforge_python_module)

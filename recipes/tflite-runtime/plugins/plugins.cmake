@@ -9,7 +9,9 @@ function(wheelforge_plugin name)
   target_compile_options(${target} PRIVATE -Os)
 endfunction()
 
-wheelforge_plugin(nnapi)
+if(ANDROID)
+  wheelforge_plugin(nnapi)
+endif()
 
 if(OPENCL_HEADERS_DIR)
   set(gpu "${TFLITE_SOURCE_DIR}/delegates/gpu")
@@ -32,6 +34,13 @@ if(OPENCL_HEADERS_DIR)
   target_compile_definitions(tflite_gpu_delegate PRIVATE CL_DELEGATE_NO_GL CL_TARGET_OPENCL_VERSION=220 EGL_NO_X11
     # Newer headers hide the command buffer extension, and have renamed one of its types.
     CL_ENABLE_BETA_EXTENSIONS cl_ndrange_kernel_command_properties_khr=cl_command_properties_khr)
+  if(NOT ANDROID)
+    # Only the NDK has these, and the delegate calls nothing in them.
+    foreach(header EGL/egl.h GLES2/gl2.h GLES2/gl2ext.h GLES3/gl31.h GLES3/gl32.h vulkan/vulkan.h)
+      configure_file("${WHEELFORGE_RECIPE}/plugins/graphics.h" graphics/${header} COPYONLY)
+    endforeach()
+    target_include_directories(tflite_gpu_delegate PRIVATE "${CMAKE_BINARY_DIR}/graphics")
+  endif()
   target_link_libraries(tflite_gpu_delegate PRIVATE absl::any absl::flat_hash_map absl::flat_hash_set)
   # The first for speed; the second because some files count on an older Abseil to include it.
   target_precompile_headers(tflite_gpu_delegate PRIVATE "${gpu}/common/task/gpu_operation.h" <absl/strings/str_cat.h>)
