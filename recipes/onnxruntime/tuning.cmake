@@ -2,8 +2,8 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/shortcuts.cmake")
 
-# These name files and targets, so they hold only for the pinned sources.
-function(wheelforge_shorten_compile)
+# This function and the next name files and targets, so they hold only for the pinned sources.
+function(wheelforge_leave_out_unused)
   # The linker would take nothing from these.
   wheelforge_leave_out(flatbuffers "idl_|reflection")
   if(TARGET XNNPACK)
@@ -16,18 +16,27 @@ function(wheelforge_shorten_compile)
   endif()
   wheelforge_merge(abseil "${abseil_cpp_SOURCE_DIR}/absl"
     "_(cord|crc|flags|random|status|log_(flags|initialize))|failure_signal|leak_check|periodic|poison|scoped")
+  wheelforge_batch(abseil)
+  wheelforge_batch(libprotobuf-lite)
+endfunction()
+
+function(wheelforge_shorten_compile)
+  # What is unused differs by CPU, and is known for this one.
+  if(ANDROID_ABI STREQUAL "arm64-v8a")
+    wheelforge_leave_out_unused()
+  endif()
 
   set(graphs framework graph optimizer providers_nnapi providers_xnnpack session)
   list(TRANSFORM graphs PREPEND onnxruntime_)
-  foreach(target abseil libprotobuf-lite microkernels-prod onnx re2 ${graphs}
+  foreach(target microkernels-prod onnx re2 ${graphs}
       onnxruntime_common onnxruntime_flatbuffers onnxruntime_providers onnxruntime_pybind11_state)
     if(TARGET ${target})
       wheelforge_batch(${target})
     endif()
   endforeach()
 
-  # ccache could not see through GCC's precompiled headers.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # ccache could not see through GCC's precompiled headers, and MLAS's flags differ on other CPUs.
+  if(ANDROID_ABI STREQUAL "arm64-v8a")
     set(headers
       <filesystem> <fstream> <iomanip> <iostream> <queue> <random>
       <core/framework/op_kernel.h> <core/framework/tensorprotoutils.h>)
@@ -70,7 +79,7 @@ function(wheelforge_tune)
       target_compile_options(${target} PRIVATE -O2)
     endif()
   endforeach()
-  if(WHEELFORGE_PINNED AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  if(WHEELFORGE_PINNED AND ANDROID_ABI STREQUAL "arm64-v8a")
     # Huge functions that only register things, and that compile a fifth faster with less inlining.
     target_compile_options(onnx PRIVATE -Oz -mno-outline)
     target_compile_options(onnxruntime_pybind11_state PRIVATE -Oz -mno-outline)

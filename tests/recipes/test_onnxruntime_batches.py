@@ -92,9 +92,31 @@ def test_cmake_builds_the_batches_in_place_of_their_files(tmp_path):
     definitions = [
         f"-DCMAKE_PROJECT_onnxruntime_INCLUDE={RECIPE / 'tuning.cmake'}",
         f"-DPython_EXECUTABLE={sys.executable}",
-        "-DWHEELFORGE_BATCHES=ON",
+        "-DWHEELFORGE_PINNED=ON",
     ]
     subprocess.run(["cmake", "-S", tmp_path, "-B", build, *definitions], check=True)
     subprocess.run(["cmake", "--build", build], check=True)
     subprocess.run([build / "onnxruntime_mlas"], check=True)
     assert len(list((build / "CMakeFiles/onnxruntime_providers.dir").rglob("*.o"))) == 3
+
+
+@pytest.mark.skipif(not (shutil.which("cmake") and shutil.which("c++")), reason="needs cmake, c++")
+def test_merged_libraries_link_without_the_sources_left_out(tmp_path):
+    part = tmp_path / "many" / "part"
+    part.mkdir(parents=True)
+    write(part, used="int Used() { return 7; }\n", unused="#error compiled\n")
+    write(tmp_path, main="int Used();\nint main() { return Used() != 7; }\n", spare="#error too\n")
+    (part / "CMakeLists.txt").write_text("add_library(a used.cc)\nadd_library(b_idle unused.cc)\n")
+    (part.parent / "CMakeLists.txt").write_text("add_subdirectory(part)\n")
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.20)\nproject(whole CXX)\n"
+        f'include("{RECIPE / "shortcuts.cmake"}")\nadd_subdirectory(many)\n'
+        "add_executable(main main.cc spare.cc)\ntarget_link_libraries(main a b_idle)\n"
+        'wheelforge_merge(merged "${CMAKE_SOURCE_DIR}/many" _idle)\n'
+        "wheelforge_leave_out(main spare)\n"
+    )
+    build = tmp_path / "build"
+    subprocess.run(["cmake", "-S", tmp_path, "-B", build], check=True)
+    subprocess.run(["cmake", "--build", build], check=True)
+    subprocess.run([build / "main"], check=True)
+    assert [file.parents[2].name for file in build.rglob("used.cc.o")] == ["merged.dir"]
