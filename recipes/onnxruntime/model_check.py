@@ -3,6 +3,7 @@
 import json
 import platform
 import re
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -12,6 +13,7 @@ from wheelforge_model import Input, ModelError, Session
 
 CPU, NNAPI = "CPUExecutionProvider", "NnapiExecutionProvider"
 REMOTE = "AzureExecutionProvider"  # calls a web service, and computes nothing
+IS_BUILD_MACHINE = platform.machine() == "x86_64" and not hasattr(sys, "getandroidapilevel")
 TYPES = {"float": "float32", "double": "float64", "string": "str"}
 PLAIN_TYPES = ("bool", "float16", *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)))
 QUANTISED = ("Quantize", "QLinear", "Integer", "QGemm", "QAttention", "NBits")
@@ -108,6 +110,23 @@ def profile(model, provider, feed):
     return answer, run, list(nodes.values())
 
 
+def is_dynamic_ort(model):
+    """Quantised dynamically alone: the rewriting leaves signed static operators with no kernel."""
+    content = model.read_bytes() if model.suffix.lower() == ".ort" else b""
+    return b"DynamicQuantize" in content and not re.search(b"QLinear|QGemm", content)
+
+
+def as_onnx(model):
+    """The setting against saturation works by rewriting the graph, which an .ort file escapes."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = ort.SessionOptions()
+        settings.log_severity_level = 4
+        settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        settings.optimized_model_filepath = f"{folder}/model.onnx"
+        ort.InferenceSession(str(model), settings, [CPU], enable_fallback=False)
+        return Path(settings.optimized_model_filepath).read_bytes()
+
+
 def open_session(model, provider, settings):
     settings.log_severity_level = 4
     settings.intra_op_num_threads = 1
@@ -115,8 +134,9 @@ def open_session(model, provider, settings):
         settings.add_session_config_entry("session.x64quantprecision", "1")
     try:
         chosen = list(dict.fromkeys([provider, CPU]))
+        source = as_onnx(model) if IS_BUILD_MACHINE and is_dynamic_ort(model) else model
         # Its own fallback would quietly run all of the model on the CPU.
-        session = ort.InferenceSession(str(model), settings, chosen, enable_fallback=False)
+        session = ort.InferenceSession(source, settings, chosen, enable_fallback=False)
     except Exception as error:
         raise explain(model, provider, error) from None
     session.disable_fallback()

@@ -66,6 +66,17 @@ def test_prepare_calibrates_and_lists_the_operators(wheelforge, tmp_path):
     assert made["size"] < made["original_size"] * 0.6 and 0 < made["difference"] < 0.05
 
 
+def test_the_reference_for_an_int8_ort_file_does_not_saturate(wheelforge, tmp_path):
+    """It would on a build machine that has AVX2 and lacks VNNI."""
+    (tmp_path / "dense.onnx").write_bytes(dense("Relu"))
+    write_npy(tmp_path / "x.npy", (8, 64))
+    wheelforge("model", "prepare", "dense.onnx", "--out", "out", "--quantize", "int8")
+    options = ["--abi", "linux-aarch64", "--runtime", "onnxruntime==1.21.0", "--cpu", "cortex-a76"]
+    options += ["--input", "x.npy", "--json"]
+    (check,) = wheelforge("model", "check", "out/dense.int8.ort", *options).json()["checks"]
+    assert check["providers"][0]["difference"] < 1e-5
+
+
 @pytest.mark.parametrize(
     ("content", "options", "said"),
     [
