@@ -3,8 +3,8 @@
     python benchmarks/first_build.py EARLIER FOLDER [--package NAME] [--abi ABI]
 
 EARLIER is the `wheelforge` program of the other release's own install. Each side starts from an
-empty cache in FOLDER, so tools and dependencies count. It exits with 1 unless this release saves a
-quarter of the CPU time.
+empty cache in FOLDER, so tools, dependencies and tests count. It exits with 1 unless this release
+saves a quarter of the CPU time.
 """
 
 import argparse
@@ -21,7 +21,7 @@ WANTED_SAVING = 0.25
 def first_build(program, folder, package, abi):
     """CPU seconds of the whole process, and the result of each package that it built."""
     folder.mkdir(parents=True)
-    command = [*program, "build", package, "--abi", abi, "--jobs", "1", "--no-test", "--json"]
+    command = [*program, "build", package, "--abi", abi, "--jobs", "1", "--json"]
     environ = {**os.environ, "WHEELFORGE_CACHE": str(folder / "cache")}
     with (folder / "result.json").open("w+") as result, (folder / "log.txt").open("w") as log:
         process = subprocess.Popen(command, cwd=folder, env=environ, stdout=result, stderr=log)

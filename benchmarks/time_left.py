@@ -4,7 +4,7 @@ usage: python benchmarks/time_left.py                 replay those in benchmarks
        python benchmarks/time_left.py PACKAGE ABI     compile a package, and record it there
 
 To record, set CCACHE_DISABLE=1, choose a package that the cache lacks, and keep the machine quiet.
-A package's first recording also becomes its timeline in recipes/, so only a later one tests it.
+A build's first recording also becomes its timeline in recipes/, so only a later one tests it.
 """
 
 import json
@@ -17,11 +17,18 @@ from pathlib import Path
 
 from wheelforge.api import Options, build
 from wheelforge.catalog.bundled import bundled
-from wheelforge.catalog.timelines import Timeline, read_timelines, write_timelines
+from wheelforge.catalog.timelines import (
+    Timeline,
+    nearest_key,
+    read_timelines,
+    timeline_key,
+    write_timelines,
+)
 from wheelforge.core.events import Event, Progress, Reporter, StageEnded
 from wheelforge.execute.time_left import TimeLeft
 
 RECORDINGS = Path(__file__).with_name("progress")
+AGAIN = "+again"  # ends the name of a build's second recording
 TOLERANCE = 0.3
 
 Steps = list[tuple[float, int, int]]  # seconds, done, total
@@ -40,14 +47,14 @@ def by_average(steps: Steps) -> Shown:
     return shown
 
 
-def by_timeline(steps: Steps, jobs: int, earlier: Timeline | None) -> Shown:
-    time_left = TimeLeft(earlier, jobs)
+def by_timeline(steps: Steps, jobs: int, key: str, known: dict[str, Timeline]) -> Shown:
+    time_left = TimeLeft(key, known, jobs)
     estimates = (time_left.after_step(*step) for step in steps)
     return [estimate.seconds if estimate else None for estimate in estimates]
 
 
 def timeline_of(steps: Steps, jobs: int, seconds: float) -> Timeline | None:
-    time_left = TimeLeft(None, jobs)
+    time_left = TimeLeft("", {}, jobs)
     for step in steps:
         time_left.after_step(*step)
     return time_left.timeline(seconds)
@@ -67,21 +74,26 @@ def summary(found: list[float]) -> str:
 
 def replay() -> None:
     timelines = read_timelines(bundled("recipes"))
-    print("| Compile | Release 0.1.0 | Without a timeline | With it |\n|---|---|---|---|")
+    print("| Compile | Release 0.1.0 | No timeline | A borrowed one | That of the same build |")
+    print("|---|---|---|---|---|")
     for file in sorted(RECORDINGS.glob("*.json")):
         recording = json.loads(file.read_bytes())
         steps, jobs, seconds = recording["steps"], recording["jobs"], recording["seconds"]
-        earlier = timelines.get(file.stem.partition("@")[0])
-        ways = by_average(steps), by_timeline(steps, jobs, None), by_timeline(steps, jobs, earlier)
-        cells = [summary(ratios(shown, steps, seconds)) for shown in ways]
-        is_own = earlier and earlier == timeline_of(steps, jobs, seconds)
-        cells[-1] = cells[-1] + ", its own" * bool(is_own) if earlier else "none"
+        key = file.stem.removesuffix(AGAIN)
+        others = {each: timelines[each] for each in timelines if each != key}
+        ways = [by_timeline(steps, jobs, key, known) for known in ({}, others, timelines)]
+        cells = [summary(ratios(shown, steps, seconds)) for shown in (by_average(steps), *ways)]
+        if not nearest_key(key, others):
+            cells[2] = ""
+        if timelines.get(key) == timeline_of(steps, jobs, seconds):
+            cells[3] += ", its own"
         print(f"| {file.stem} | {' | '.join(cells)} |")
 
 
 def record(package: str, abi: str) -> None:
     steps: Steps = []
     lengths: list[float] = []
+    versions: list[str] = []
 
     def note(event: Event) -> None:
         if event.subject.startswith(f"{package} "):
@@ -89,6 +101,7 @@ def record(package: str, abi: str) -> None:
                 steps.append((time.monotonic(), event.done, event.total))
             elif isinstance(event, StageEnded) and event.stage.startswith("build"):
                 lengths.extend((time.monotonic() - event.seconds, event.seconds))
+                versions.append(event.subject.split()[1])
 
     jobs = os.cpu_count() or 1
     with tempfile.TemporaryDirectory() as out:
@@ -97,10 +110,11 @@ def record(package: str, abi: str) -> None:
     if not steps:
         sys.exit(f"{package} was cached, or its build does not count its steps.")
     start, seconds = lengths
-    keep(f"{package}@{abi}", [(now - start, *counts) for now, *counts in steps], jobs, seconds)
+    key = timeline_key(package, abi, *versions)
+    keep(key, [(now - start, *counts) for now, *counts in steps], jobs, seconds)
 
 
-def keep(name: str, steps: Steps, jobs: int, seconds: float) -> None:
+def keep(key: str, steps: Steps, jobs: int, seconds: float) -> None:
     thinned = {
         (int(300 * now / seconds), total): (round(now, 1), n, total) for now, n, total in steps
     }
@@ -109,10 +123,10 @@ def keep(name: str, steps: Steps, jobs: int, seconds: float) -> None:
     text = json.dumps(
         {"schema": 1, "jobs": jobs, "seconds": seconds, "steps": steps}, separators=",:"
     )
-    (RECORDINGS / f"{name}.json").write_text(f"{text}\n")
+    timelines = read_timelines(bundled("recipes"))
+    (RECORDINGS / f"{key}{AGAIN * (key in timelines)}.json").write_text(f"{text}\n")
     if timeline := timeline_of(steps, jobs, seconds):
-        package, recipes = name.partition("@")[0], bundled("recipes")
-        write_timelines(recipes, {package: timeline, **read_timelines(recipes)})
+        write_timelines(bundled("recipes"), {key: timeline, **timelines})
 
 
 if __name__ == "__main__":

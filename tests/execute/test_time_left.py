@@ -84,14 +84,28 @@ def test_a_failed_build_teaches_nothing_and_a_damaged_file_is_replaced(tmp_path)
 
 
 def test_each_bundled_timeline_is_of_a_recipe():
-    assert set(read_timelines(bundled("recipes"))) <= set(Catalog().names)
+    packages = {key.partition("@")[0] for key in read_timelines(bundled("recipes"))}
+    assert packages <= set(Catalog().names)
+
+
+@pytest.mark.parametrize(
+    ("key", "is_guess"), [("demo@x86_64@1", False), ("demo@x86_64@2", True), ("demo@arm@2", False)]
+)
+def test_the_nearest_timeline_is_followed_and_a_borrowed_one_is_a_guess(key, is_guess, tmp_path):
+    even = [(done, done, 100) for done in range(1, 101)]
+    compile_with(even, tmp_path, "demo@arm@2")
+    compile_with(even, tmp_path, "demo-two@x86_64@2")
+    compile_with(SLOW_END, tmp_path, "demo@x86_64@1")
+    steps = SLOW_END if "x86_64" in key else even
+    estimates = compile_with(steps, tmp_path, key)
+    assert is_near(steps, estimates) and estimates[95].is_guess == is_guess
 
 
 def replayed(name, learnt):
     """The benchmark's ratios, for a recorded compile that goes the way that a real one does."""
     recording = json.loads((BENCHMARKS / "progress" / f"{name}.json").read_bytes())
-    steps, package = recording["steps"], name.partition("@")[0]
-    estimates = compile_with(steps, learnt, package, recording["jobs"])
+    steps, key = recording["steps"], name.removesuffix("+again")
+    estimates = compile_with(steps, learnt, key, recording["jobs"])
     shown = [estimate and estimate.seconds for estimate in estimates]
     found = runpy.run_path(BENCHMARKS / "time_left.py")["ratios"](
         shown, steps, recording["seconds"]
@@ -100,12 +114,12 @@ def replayed(name, learnt):
     return found
 
 
-@pytest.mark.parametrize("package", ["grpcio", "onnxruntime", "pandas", "scipy"])
-def test_a_bundled_timeline_holds_its_own_recording_within_30_percent(package, tmp_path):
-    found = replayed(f"{package}@arm64-v8a", tmp_path)
+@pytest.mark.parametrize("file", sorted(BENCHMARKS.glob("progress/*+again.json")), ids=str)
+def test_a_bundled_timeline_foretells_a_later_compile_within_30_percent(file, tmp_path):
+    found = replayed(file.stem, tmp_path)
     assert 0.7 <= min(found) <= max(found) <= 1.3
 
 
 def test_a_timeline_from_one_target_serves_another(tmp_path):
-    found = replayed("hdf5@linux-aarch64", tmp_path)
+    found = replayed("hdf5@linux-aarch64@1.14.6", tmp_path)
     assert sum(0.7 <= ratio <= 1.3 for ratio in found) > 0.8 * len(found)

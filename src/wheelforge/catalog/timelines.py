@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from operator import eq
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +23,19 @@ class Timeline(Table):
 class _TimelinesFile(Table):
     schema_: Literal[1]
     packages: dict[str, Timeline] = Field(default={})
+
+
+def timeline_key(package: str, abi: str, version: str) -> str:
+    return f"{package}@{abi}@{version}"
+
+
+def nearest_key(wanted: str, known: Iterable[str]) -> str | None:
+    """Of the same build; or else of the same package, and if possible the same ABI."""
+
+    def parts_in_common(key: str) -> list[bool]:
+        return list(map(eq, key.split("@"), wanted.split("@")))
+
+    return max((key for key in known if parts_in_common(key)[0]), key=parts_in_common, default=None)
 
 
 def read_timelines(folder: Path) -> dict[str, Timeline]:

@@ -160,6 +160,7 @@ def _compile(spec: BuildSpec, provisioner: Provisioner, jobs: int) -> tuple[Fact
     store, compiled_here = provisioner.store, []
 
     def make(folder: Path) -> Facts:
+        from wheelforge.catalog.timelines import timeline_key
         from wheelforge.execute.compile import compile_into
         from wheelforge.execute.repair import patch_into
         from wheelforge.execute.time_left import telling_time_left
@@ -167,8 +168,8 @@ def _compile(spec: BuildSpec, provisioner: Provisioner, jobs: int) -> tuple[Fact
         compiled_here.append(spec)
         if spec.repaired_wheel:
             return patch_into(folder, spec, provisioner)
-        logs = store.folder("logs")
-        with telling_time_left(spec.name, jobs, logs, provisioner.reporter) as reporter:
+        key = timeline_key(spec.name, spec.target.abi.name, spec.version)
+        with telling_time_left(key, jobs, store.folder("logs"), provisioner.reporter) as reporter:
             return compile_into(folder, spec, replace(provisioner, reporter=reporter), jobs)
 
     entry = store.ensure("builds", spec.build_key, make, provisioner.reporter)

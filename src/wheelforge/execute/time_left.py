@@ -9,14 +9,14 @@ from __future__ import annotations
 
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
 from wheelforge.catalog.bundled import bundled
-from wheelforge.catalog.timelines import Timeline, read_timelines, write_timelines
+from wheelforge.catalog.timelines import Timeline, nearest_key, read_timelines, write_timelines
 from wheelforge.core.errors import InputError
 from wheelforge.core.events import Estimate, Event, Progress, Reporter
 
@@ -44,8 +44,12 @@ class _Run:
 
 
 class TimeLeft:
-    def __init__(self, earlier: Timeline | None, jobs: int) -> None:
-        self._earlier, self._jobs, self._runs = earlier, jobs, [_Run()]
+    def __init__(self, key: str, known: Mapping[str, Timeline], jobs: int) -> None:
+        nearest = nearest_key(key, known)
+        self._earlier = known[nearest] if nearest else None
+        # Another compiler, or another release, spreads its time in another way.
+        self._is_borrowed = nearest != key
+        self._jobs, self._runs = jobs, [_Run()]
 
     def after_step(self, now: float, done: int, total: int) -> Estimate | None:
         if done < self._runs[-1].done:
@@ -63,7 +67,7 @@ class TimeLeft:
         if earlier := self._earlier:
             before, left = (_share_left(earlier, it, total) for it in (at_warm, steps))
             if 0 < (before - left) * earlier.job_seconds < spent * self._jobs * _CACHED_SPEED:
-                return Estimate(left * spent / (before - left), is_guess=False)
+                return Estimate(left * spent / (before - left), is_guess=self._is_borrowed)
         # A guess is steadier over all of the time, unless most steps fell in the warm-up.
         if first - at_warm > at_warm - steps > 0:
             return Estimate(steps * spent / (at_warm - steps), is_guess=True)
@@ -97,15 +101,14 @@ def _share_left(earlier: Timeline, steps: int, total: int) -> float:
 
 @contextmanager
 def telling_time_left(
-    name: str,
+    key: str,
     jobs: int,
     learnt: Path,
     reporter: Reporter,
     clock: Callable[[], float] = time.monotonic,
 ) -> Iterator[Reporter]:
     """Add the time left to a compile's progress, and keep its timeline in the folder `learnt`."""
-    earlier = read_timelines(bundled("recipes")).get(name) or _read_learnt(learnt).get(name)
-    time_left = TimeLeft(earlier, jobs)
+    time_left = TimeLeft(key, _read_learnt(learnt) | read_timelines(bundled("recipes")), jobs)
 
     def emit(event: Event) -> None:
         if isinstance(event, Progress) and event.what == "compile" and event.total:
@@ -117,8 +120,8 @@ def telling_time_left(
     if new := time_left.timeline(clock()):
         kept = _read_learnt(learnt)
         # The slowest build had the least help from the compiler cache.
-        if name not in kept or new.job_seconds > kept[name].job_seconds:
-            write_timelines(learnt, {**kept, name: new})
+        if key not in kept or new.job_seconds > kept[key].job_seconds:
+            write_timelines(learnt, {**kept, key: new})
 
 
 def _read_learnt(folder: Path) -> dict[str, Timeline]:
