@@ -1,9 +1,8 @@
 """Builds numpy from an empty cache, then with a one-line patch, then with another trim rule.
 
-    python benchmarks/rebuilds.py ABI [WHEEL] [--whole]
+    python benchmarks/rebuilds.py ABI [WHEEL]
 
-With --whole the cold build includes OpenBLAS, as a user's first does, and the patch is held to its
-limit. Without, OpenBLAS comes from the machine's cache, and what we add to numpy's backend is.
+The times are CPU times. OpenBLAS comes from the machine's cache, so the cold time is numpy's alone.
 WHEEL is the same numpy from another folder and cache, whose bytes the first build must repeat.
 It exits with 1 if a limit is missed.
 """
@@ -43,8 +42,8 @@ def write_patched_recipe(catalog, abi):
     (folder / "recipe.toml").write_text(tomlkit.dumps(recipe))
 
 
-def main(abi, earlier=None, *, whole):
-    with cold_cache("numpy", abi, cold=["openblas"] if whole else []) as cache:
+def main(abi, earlier=None):
+    with cold_cache("numpy", abi) as cache:
         write_patched_recipe(cache / "patched", abi)
         cold = timed_build(cache, "numpy", abi)
         same = not earlier or cold.wheel.read_bytes() == Path(earlier).read_bytes()
@@ -53,20 +52,19 @@ def main(abi, earlier=None, *, whole):
         patched = timed_build(cache, "numpy", abi, catalog=["patched"])
         trimmed = timed_build(cache, "numpy", abi, drop=["numpy/f2py/"])
 
-    backend = cold.backends["numpy"]
-    ours = cold.seconds - backend
-    print(f"cold: {cold.seconds:.0f} s")
-    if not whole:
-        print(f"all but the backend: {ours:.1f} s, {ours / backend:.1%} of the backend's time")
-    print(f"one-line patch: {patched.seconds:.0f} s, {patched.seconds / cold.seconds:.1%} of cold")
-    print(f"another trim rule: {trimmed.seconds:.1f} s, {len(trimmed.backends)} builds")
+    ours = cold.cpu_seconds / cold.backend_cpu_seconds - 1
+    patch = patched.cpu_seconds / cold.cpu_seconds
+    print(f"cold: {cold.cpu_seconds:.0f} s")
+    print(f"all but the backend: {ours:.1%} of the backend's time")
+    print(f"one-line patch: {patched.cpu_seconds:.0f} s, {patch:.1%} of cold")
+    print(f"another trim rule: {trimmed.cpu_seconds:.1f} s, {len(trimmed.backends)} builds")
     if earlier:
         print("the same bytes as WHEEL" if same else f"other bytes, kept in {earlier}.second")
-    quick = patched.seconds <= PATCH_SHARE * cold.seconds if whole else ours <= OUR_SHARE * backend
+    quick = patch <= PATCH_SHARE and ours <= OUR_SHARE
     return int(not (quick and same and not trimmed.backends))
 
 
 if __name__ == "__main__":
-    if not (arguments := [each for each in sys.argv[1:] if each != "--whole"]):
+    if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    sys.exit(main(*arguments, whole="--whole" in sys.argv))
+    sys.exit(main(*sys.argv[1:]))

@@ -23,6 +23,8 @@ from wheelforge.tools.reproduce import empty_cache
 class Timed:
     seconds: float  # of the whole process
     backends: dict[str, float]  # of each package's own build system
+    cpu_seconds: float  # of the whole process
+    backend_cpu_seconds: float  # of the last package's build system
     wheel: Path
 
 
@@ -31,11 +33,11 @@ def planned(package, abi, store):
 
 
 @contextmanager
-def cold_cache(package, abi, cold=()):
-    """It has the machine's downloads, tools, target Python and libraries, but those in `cold`."""
+def cold_cache(package, abi):
+    """It has the machine's downloads, tools, target Python and libraries, and nothing else."""
     with Store() as store:
         plan = make_plan(Options(specs=[package], abi=[abi]), store, Reporter())
-        warm = [spec for spec in plan.specs if spec.is_library and spec.name not in cold]
+        warm = [spec for spec in plan.specs if spec.is_library]
         if not all(store.get("builds", spec.build_key) for spec in warm):
             sys.exit(f"Build {package} for {abi} first, so that what it needs is in the cache.")
         with empty_cache(store) as empty:
@@ -48,10 +50,16 @@ def timed_build(cache, package, abi, **options):
     """As `wheelforge build --no-test` with these fields of Options, in a process of its own."""
     request = json.dumps({"specs": [package], "abi": [abi], **options})
     environ = {**os.environ, "WHEELFORGE_CACHE": str(cache)}
-    started = time.perf_counter()
+    started, used = time.perf_counter(), _children_cpu_seconds()
     answer = subprocess.check_output([sys.executable, __file__, request], cwd=cache, env=environ)
-    backends, wheel = json.loads(answer)
-    return Timed(time.perf_counter() - started, backends, cache / wheel)
+    seconds, cpu_seconds = time.perf_counter() - started, _children_cpu_seconds() - used
+    backends, backend_cpu_seconds, wheel = json.loads(answer)
+    return Timed(seconds, backends, cpu_seconds, backend_cpu_seconds, cache / wheel)
+
+
+def _children_cpu_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _build(request):
@@ -70,7 +78,7 @@ def _build(request):
         )
     for error in filter(None, (outcome.error for outcome in outcomes)):
         sys.exit(f"{error.message}\n{error.detail}")
-    print(json.dumps([backends, str(outcomes[-1].wheel)]))
+    print(json.dumps([backends, outcomes[-1].cpu_seconds, str(outcomes[-1].wheel)]))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from support.forked import can_fork, run_forked
+
 # Nothing listens on the discard port, so with these every request fails at once, on loopback.
 NO_NETWORK = {
     **dict.fromkeys(
@@ -39,7 +41,7 @@ class Wheelforge:
         return subprocess.Popen(
             [*self.prefix, sys.executable, *map(str, (*program, *arguments))],
             cwd=self.cwd,
-            env={**self.env, **{name: str(value) for name, value in (env or {}).items()}},
+            env=self._environ(env),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -49,8 +51,16 @@ class Wheelforge:
 
     def __call__(self, *arguments, status=0, env=None) -> Result:
         """Fails the test on another exit status than `status` (None allows any), or a traceback."""
-        with self.start(*arguments, env=env) as process:
-            out, err = process.communicate()
-        assert "\nTraceback" not in f"\n{err}", err
-        assert status in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
-        return Result(process.returncode, out, err)
+        environ = self._environ(env)
+        if can_fork(environ) and not self.prefix:
+            result = Result(*run_forked(list(map(str, arguments)), self.cwd, environ))
+        else:
+            with self.start(*arguments, env=env) as process:
+                out, err = process.communicate()
+            result = Result(process.returncode, out, err)
+        assert "\nTraceback" not in f"\n{result.err}", result.err
+        assert status in (None, result.status), f"exit {result.status}\n{result.out}\n{result.err}"
+        return result
+
+    def _environ(self, more):
+        return {**self.env, **{name: str(value) for name, value in (more or {}).items()}}
