@@ -29,7 +29,7 @@ OLD, NEW = "need at least one array to concatenate", "there is nothing to concat
 def write_patched_recipe(catalog, abi):
     with Store() as store:
         spec = planned("numpy", abi, store)
-        with tarfile.open(fetch_sources(spec, Fetcher(store), Reporter())[0].path) as sdist:
+        with tarfile.open(fetch_sources(spec, Fetcher(store), Reporter())[0].content) as sdist:
             before = sdist.extractfile(f"numpy-{spec.version}/{PATCHED}").read().decode()
     folder = shutil.copytree(spec.recipe_folder, catalog / "numpy")
     after = before.replace(OLD, NEW, 1)

@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wheelforge.buildenv.programs import config_programs
 from wheelforge.catalog.documents import parse_toml
 from wheelforge.core.errors import InputError, WorkError
+from wheelforge.drivers.caches import cache_cython, cache_meson_probes
 from wheelforge.drivers.context import BuildContext
-from wheelforge.system.atomic import copy_file, remove, write_text
+from wheelforge.system.atomic import remove, write_text
 
 Settings = dict[str, list[str]]
-
-_CYTHON_LAUNCHER = Path(__file__).with_name("cython_launcher.py")
 
 
 def build_with_pep517(context: BuildContext) -> None:
     import build
 
+    caching = cache_meson_probes(context) if _backend(context.project) == "mesonpy" else {}
+
     def runner(
         cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
     ) -> None:
-        context.run(cmd, cwd=Path(cwd) if cwd else None, env=extra_environ)
+        context.run(cmd, cwd=Path(cwd) if cwd else None, env={**caching, **(extra_environ or {})})
 
     python = context.environment.python
     try:
@@ -34,7 +34,7 @@ def build_with_pep517(context: BuildContext) -> None:
             python.install(builder.get_requires_for_build("wheel", _settings(context)))
 
         context.workspace.once("backend", install_requirements)
-        _cache_cython(context)
+        cache_cython(context)
         _discard_unfinished_output(context)
         builder.build("wheel", context.workspace.out, _settings(context))
     except build.BuildBackendException as error:
@@ -84,22 +84,6 @@ def _meson_cross_files(context: BuildContext) -> list[str]:
     file = context.workspace.toolchain / "requirements.ini"
     write_text(file, "\n".join(["[binaries]", *(f"{name} = '{name}'" for name in names)]))
     return [context.variable("meson_cross"), str(file)]
-
-
-def _cache_cython(context: BuildContext) -> None:
-    """For Meson and CMake, which run the `cython` that is first on PATH."""
-    workspace, program = context.workspace, context.workspace.toolchain / "bin" / "cython"
-    remove(program)
-    if (
-        workspace.venv / "bin/cython"
-    ).exists() and "CCACHE_DISABLE" not in context.environment.environ:
-        cache = context.environment.python.fetcher.store.folder("cython")
-        # A script's folder comes first in sys.path, so it gets one to itself.
-        launcher = workspace.toolchain / "cython" / _CYTHON_LAUNCHER.name
-        copy_file(_CYTHON_LAUNCHER, launcher)
-        command = (workspace.build_python, launcher, cache, workspace.root)
-        write_text(program, f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
-        program.chmod(0o755)
 
 
 def _backend(project: Path) -> str:

@@ -167,6 +167,10 @@ class BuildSpec:
     def level(self) -> int:
         return max((dependency.level + 1 for dependency in self.dependencies), default=0)
 
+    @property
+    def python_pin(self) -> bool | str | None:
+        return _pin(self.python)
+
     @cached_property
     def build_key(self) -> str:
         """Hashes whatever reaches the compiler; not paths, job counts or comments."""
@@ -185,7 +189,7 @@ class BuildSpec:
                 "code": self.own_code.compiling,
                 "tools": _pin(self.tools),
                 "toolchain": self.toolchain.key,
-                "python": self.python and [_pin(self.python), self.toolchain.build_python.key],
+                "python": self.python and [self.python_pin, self.toolchain.build_python.key],
                 "needs": sorted(each.build_key for each in (*self.libraries, *self.wheels)),
                 **self._repair_pin,
             }

@@ -23,6 +23,7 @@ WHOLE = (
     "logs",
     "ndk",
     "plans",
+    "probes",
     "roots",
     "snapshots",
     "tmp",
