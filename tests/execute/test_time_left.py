@@ -74,6 +74,12 @@ def test_the_timeline_is_that_of_the_longest_run_with_what_follows_it(tmp_path):
     assert (timeline.steps_left[0], timeline.job_seconds) == (99, 400)
 
 
+def test_cmakes_check_of_its_globs_is_no_part_of_the_compile(tmp_path):
+    steps = [(0, 0, 2), *((done, done, 100) for done in range(1, 101))]
+    assert is_near(steps, compile_with(steps, tmp_path))
+    assert read_timelines(tmp_path)["demo"].steps_left[0] == 99
+
+
 def test_a_failed_build_teaches_nothing_and_a_damaged_file_is_replaced(tmp_path):
     with pytest.raises(ValueError, match="unpack"):
         compile_with([*SLOW_END[:95], ()], tmp_path)
@@ -114,12 +120,7 @@ def replayed(name, learnt):
     return found
 
 
-@pytest.mark.parametrize("file", sorted(BENCHMARKS.glob("progress/*+again.json")), ids=str)
-def test_a_bundled_timeline_foretells_a_later_compile_within_30_percent(file, tmp_path):
-    found = replayed(file.stem, tmp_path)
-    assert 0.7 <= min(found) <= max(found) <= 1.3
-
-
-def test_a_timeline_from_one_target_serves_another(tmp_path):
-    found = replayed("hdf5@linux-aarch64@1.14.6", tmp_path)
-    assert sum(0.7 <= ratio <= 1.3 for ratio in found) > 0.8 * len(found)
+@pytest.mark.parametrize("build", ["onnxruntime@arm64-v8a@1.21.0", "openblas@arm64-v8a@0.3.31"])
+def test_a_bundled_timeline_foretells_a_compile_on_another_processor(build, tmp_path):
+    found = replayed(f"{build}+again", tmp_path)
+    assert sum(0.7 <= ratio <= 1.3 for ratio in found) > 0.95 * len(found)

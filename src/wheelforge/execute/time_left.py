@@ -52,7 +52,8 @@ class TimeLeft:
         self._jobs, self._runs = jobs, [_Run()]
 
     def after_step(self, now: float, done: int, total: int) -> Estimate | None:
-        if done < self._runs[-1].done:
+        # Before its real steps, ninja may count "[0/2]" while CMake checks its globs.
+        if done < self._runs[-1].done or not self._runs[-1].done:
             self._runs.append(_Run())
         run = self._runs[-1]
         run.done = done
