@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import zipfile
 
 import pytest
@@ -37,6 +38,18 @@ def test_a_rust_project_needs_no_recipe(build_on_each_system, tmp_path, backend)
     assert crates["libc"]["licenses"] == [{"expression": "MIT OR Apache-2.0"}]
     notices = wheel.read("oxide-1.0.dist-info/licenses/rust-crates.txt").decode()
     assert "PyO3 Project and Contributors" in notices
+
+
+def test_rusts_library_is_compiled_where_none_is_published(wheelforge, tmp_path):
+    rust_project(tmp_path / "project", "maturin")
+    target = ("--abi", "linux-armv7l", "--python", "3.11")
+    (built,) = wheelforge("build", "./project", *target, "--json").json()["packages"]
+    wheel = zipfile.ZipFile(tmp_path / built["wheel"])
+    (module,) = (wheel.read(name) for name in wheel.namelist() if name.endswith(".so"))
+    assert ELFFile(io.BytesIO(module))["e_machine"] == "EM_ARM"
+    assert b"std/src/panicking.rs" in module and b"/tools/" not in module
+    # This target's emulator is the machine's own.
+    assert built["test"] == "passed" or not any(map(shutil.which, ("qemu-arm", "qemu-arm-static")))
 
 
 def test_openmp_is_vendored_and_starts_threads(build_on_each_system, tmp_path):

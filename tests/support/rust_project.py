@@ -35,7 +35,8 @@ def rust_project(folder, backend):
                     let script = r#"set -e; cd "$OUT_DIR"; ls "$LIBCLANG_PATH"/libclang.so*
                         eval "flags=\\$BINDGEN_EXTRA_CLANG_ARGS_$(echo $TARGET | tr - _)"
                         echo '#include <sys/stat.h>' >size.c
-                        echo '_Static_assert(sizeof(struct stat) == 128, "");' >>size.c
+                        [ $CARGO_CFG_TARGET_ARCH = arm ] && size=88 || size=128
+                        echo "char right[sizeof(struct stat) == $size ? 1 : -1];" >>size.c
                         eval "\\$CLANG_PATH $flags -fsyntax-only size.c"
                         [ $CARGO_CFG_TARGET_OS = linux ] ||
                             $CC --target=$TARGET -dM -E size.c | grep 'MIN_SDK_VERSION__ 24'

@@ -88,7 +88,7 @@ def prepare_environment(
         # need that run, to reuse their objects when a feature changes the compiler's options.
         environ["CCACHE_DEPEND"] = "1"
     if spec.body.needs.rust:
-        environ |= prepare_rust(workspace, renderer, envs[0], provisioner.fetcher)
+        environ |= prepare_rust(workspace, renderer, envs[0], provisioner)
     if spec.body.build.driver == "bazel":
         environ |= prepare_bazel(spec, workspace, renderer, provisioner, jobs)
     environ |= {name: substitute(text, variables) for name, text in spec.body.build.env.items()}
