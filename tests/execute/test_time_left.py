@@ -107,6 +107,14 @@ def test_the_nearest_timeline_is_followed_and_a_borrowed_one_is_a_guess(key, is_
     assert is_near(steps, estimates) and estimates[95].is_guess == is_guess
 
 
+def test_slow_steps_where_a_borrowed_timeline_has_quick_ones_do_not_promise_hours(tmp_path):
+    rushed = [(n / 10 if n <= 60 else n - 54, n, 300) for n in range(1, 301)]
+    compile_with(rushed, tmp_path, "demo@arm@1")
+    slow_start = [(n * 4 if n <= 60 else n + 180, n, 300) for n in range(1, 301)]
+    estimates = compile_with(slow_start, tmp_path, "demo@x86_64@1")
+    assert max(ratios(slow_start, estimates)) < 7
+
+
 def replayed(name, learnt):
     """The benchmark's ratios, for a recorded compile that goes the way that a real one does."""
     recording = json.loads((BENCHMARKS / "progress" / f"{name}.json").read_bytes())

@@ -29,6 +29,9 @@ _WORTH_KEEPING = 20  # seconds
 _RUSH = 0.25
 # No core is this many times as fast as the earlier one: the steps are cached, and so are alike.
 _CACHED_SPEED = 8
+# Slow steps may fall where a borrowed timeline has quick ones, so that no work seems to get done.
+# Its estimate stays within this multiple of a plain guess, or of what the earlier build took.
+_BORROWED_LIMIT = 1.5
 
 
 @dataclass
@@ -65,14 +68,22 @@ class TimeLeft:
         warm = bisect_right(run.times, run.times[0] + elapsed * _WARM_UP) - 1
         first, at_warm, steps = (run.steps_left[at] for at in (0, warm, -1))
         spent = now - run.times[warm]
+        # A guess is steadier over all of the time, unless most steps fell in the warm-up.
+        if first - at_warm > at_warm - steps > 0:
+            guess = steps * spent / (at_warm - steps)
+        elif first > steps:
+            guess = steps * elapsed / (first - steps)
+        else:
+            return None
         if earlier := self._earlier:
             before, left = (_share_left(earlier, it, total) for it in (at_warm, steps))
             if 0 < (before - left) * earlier.job_seconds < spent * self._jobs * _CACHED_SPEED:
-                return Estimate(left * spent / (before - left), is_guess=self._is_borrowed)
-        # A guess is steadier over all of the time, unless most steps fell in the warm-up.
-        if first - at_warm > at_warm - steps > 0:
-            return Estimate(steps * spent / (at_warm - steps), is_guess=True)
-        return Estimate(steps * elapsed / (first - steps), is_guess=True) if first > steps else None
+                seconds = left * spent / (before - left)
+                if self._is_borrowed:
+                    took = left * earlier.job_seconds / self._jobs
+                    seconds = min(seconds, max(guess, took) * _BORROWED_LIMIT)
+                return Estimate(seconds, is_guess=self._is_borrowed)
+        return Estimate(guess, is_guess=True)
 
     def timeline(self, end: float) -> Timeline | None:
         """Of the longest run, and all that followed it; None if it would tell nothing."""
