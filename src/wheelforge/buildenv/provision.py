@@ -24,6 +24,7 @@ from wheelforge.sources.downloads import fetch_archive
 from wheelforge.sources.fetcher import Fetcher
 from wheelforge.store.store import Facts, Store
 from wheelforge.system.process import run
+from wheelforge.system.python_syntax import parse_module
 from wheelforge.system.text import read_text
 
 
@@ -63,7 +64,7 @@ class InstalledPython:
     def sysconfig_data(self, target: Target) -> dict[str, Any]:
         """Read, not run: it belongs to another machine."""
         for file in sorted(self.stdlib.glob(f"_sysconfigdata_*_{target.multiarch}.py")):
-            for statement in ast.parse(file.read_bytes()).body:
+            for statement in parse_module(file.read_bytes()).body:
                 if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Dict):
                     # Chaquopy has one file for all ABIs, so the sizes come from the header.
                     header = io.StringIO(read_text(self.include / "pyconfig.h"))

@@ -16,6 +16,7 @@ from wheelforge.runners.modules import Module
 from wheelforge.runners.qemu import signal_of
 from wheelforge.runners.session import Session
 from wheelforge.system.process import CommandError
+from wheelforge.system.python_syntax import parse_literal
 
 _HARNESS_FRAME = re.compile(r'^  File ".*/harness/harness.py".*\n(    .*\n)*', re.MULTILINE)
 _PATIENCE = 0.2  # of the whole time allowed, for one submodule
@@ -64,7 +65,7 @@ def run_harness(
         made.ending = f"did not finish in {test.timeout:g} s"
     made.output = _HARNESS_FRAME.sub("", made.output.replace("\r\n", "\n"))
     for line in session.read("report").split("\n")[:-1]:
-        _note(made, *ast.literal_eval(line))
+        _note(made, *ast.literal_eval(parse_literal(line)))
     if not made.finished:
         made.ending = made.ending or "left before the end"
     if made.tried:

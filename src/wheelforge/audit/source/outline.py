@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wheelforge.audit.source.conditions import Certainty, Conditions, dotted
+from wheelforge.system.python_syntax import parse_module
 
 RESULT = "return"  # the name under which a function's results are kept; no variable has it
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -36,7 +37,7 @@ class Outline:
         self._imported: dict[str, str] = {}
         self._globals: set[str] = set()
         with warnings.catch_warnings(action="ignore"):  # the package's bad escapes are not news
-            tree = ast.parse(source)
+            tree = parse_module(source)
         self._block(tree.body, Site("", Certainty.ALWAYS))
 
     def imported(self, name: str) -> str:
