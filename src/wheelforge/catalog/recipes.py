@@ -85,6 +85,9 @@ class Recipe:
         named = any(Version(version) == Version(each) for each in self.versions)
         return named or (served is not None and SpecifierSet(served).contains(version, True))
 
+    def is_for(self, os: str) -> bool:
+        return os in self.file.package.os or not self.file.package.os
+
     def records_of(self, version: str) -> list[VerifiedRecord]:
         """Whether they still hold or not."""
         return [record for record in self.records if record.version == version]
@@ -145,6 +148,11 @@ class Catalog:
         ):
             return recipe if self._lock.knew_recipe(name) else None
         return recipe
+
+    def find_for(self, name: str, os: str | None) -> Recipe | None:
+        """None too if the recipe is only for other systems."""
+        recipe = self.find(name)
+        return recipe if recipe and (os is None or recipe.is_for(os)) else None
 
     def model_runtimes(self) -> Iterator[Recipe]:
         """The recipes that have a [model] table, the user's first."""

@@ -40,6 +40,7 @@ class Package(Table):
     license_files: list[str] = Field(default=[])
     serves: Specifier | None = None  # other releases, whose sdists come from the index
     aliases: list[Name] = Field(default=[])
+    os: Systems = Field(default=[])  # on any other, the package counts as having no recipe
 
 
 class Feature(Table):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -11,14 +12,14 @@ from pathlib import Path
 
 from wheelforge.core.errors import InputError
 from wheelforge.core.targets import Target
-from wheelforge.finish.binaries import binaries_under
+from wheelforge.finish.binaries import LinkedElf, binaries_under
 from wheelforge.finish.sbom.component import Component
 from wheelforge.finish.sbom.wheel import add_sbom
 from wheelforge.finish.trim import Profile, TrimReport, trim_tree
 from wheelforge.finish.unpacked import Unpacked, unpack
 from wheelforge.finish.vendor.linking import Linker, Vendored
-from wheelforge.finish.vendor.platforms import RUNPATH_API, platform_of
-from wheelforge.finish.vendor.sharing import share_libraries
+from wheelforge.finish.vendor.platforms import RUNPATH_API, platform_of, supplies
+from wheelforge.finish.vendor.sharing import borrow_libraries, share_libraries
 from wheelforge.finish.vendor.tags import python_tags
 from wheelforge.formats.wheel_writer import files_under, write_zip
 
@@ -37,7 +38,8 @@ class FinishJob:
     library_dirs: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()  # SONAMEs, with wildcards, that are not vendored
     replaced: Mapping[str, Sequence[str]] = field(default_factory=dict)  # needed SONAMEs
-    dependencies: tuple[Path, ...] = ()  # finished wheels whose vendored libraries it may use
+    dependencies: tuple[Path, ...] = ()  # finished wheels whose libraries it may use
+    shares_libraries: bool = False  # those that they have vendored too
     source: Component | None = None  # its licences, and as its parts all that it may link
     forget: tuple[tuple[str, str], ...] = ()  # build paths, and what text files say instead
     log: Path | None = None
@@ -94,7 +96,7 @@ def _link_and_tag(wheel: Unpacked, job: FinishJob) -> tuple[Vendored, ...]:
     binaries = binaries_under(wheel.root)
     if not binaries and name.platform == "any":
         return ()
-    exclude = (*job.exclude, *share_libraries(wheel, job.dependencies, job.log))
+    exclude = (*job.exclude, *_link_to_dependencies(wheel, binaries, job))
     linker = Linker(wheel, platform_of(target), job.library_dirs, exclude, job.log, job.replaced)
     if any(binary.suits(linker.platform) for binary in binaries.values()):
         platform = linker.link()
@@ -114,6 +116,19 @@ def _link_and_tag(wheel: Unpacked, job: FinishJob) -> tuple[Vendored, ...]:
         tags = python_tags(name, binaries_under(wheel.root), android=target.os == "android")
         wheel.retag(*tags, platform)
     return tuple(linker.vendored)
+
+
+def _link_to_dependencies(
+    wheel: Unpacked, binaries: Mapping[str, LinkedElf], job: FinishJob
+) -> list[str]:
+    own = {*map(posixpath.basename, binaries), *(each.soname for each in binaries.values())}
+
+    def is_had(soname: str) -> bool:
+        vendorable = any((folder / soname).is_file() for folder in job.library_dirs)
+        return soname in own or vendorable or supplies(platform_of(job.target), soname)
+
+    shared = share_libraries(wheel, job.dependencies, job.log) if job.shares_libraries else []
+    return shared + borrow_libraries(wheel, job.dependencies, is_had, job.log)
 
 
 def _keep_unstripped(library: Vendored, symbols: Path) -> None:

@@ -35,6 +35,12 @@ class Named:
     def is_library(self) -> bool:
         return self.recipe is not None and self.recipe.file.package.kind == "library"
 
+    def on(self, os: str) -> Named:
+        """Without its recipe, if that is only for other systems."""
+        if not self.recipe or self.checkout or self.is_library or self.recipe.is_for(os):
+            return self
+        return replace(self, need=replace(self.need, from_source=True), recipe=None)
+
 
 def read_specs(options: Options, catalog: Catalog, store: Store) -> list[Named]:
     if not (options.specs or options.requirements):

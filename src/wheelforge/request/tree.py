@@ -55,20 +55,19 @@ class TreeResolver:
         if not (named or files.lines or files.locks):
             listed = ", ".join(map(str, options.requirements))
             raise InputError(f"There is no requirement in {listed}.", "Was it saved whole?")
-        own = {each.recipe.name: each.recipe for each in named if each.recipe}
         # Recipes that are merely named need no index, so what they require is left open.
         self.is_whole = bool(options.requirements or options.deps) or any(
-            not each.recipe or each.need.extras for each in named
+            not each.on(target.os).recipe or each.need.extras
+            for each in named
+            for target in options.targets()
         )
         self._policy = ResolutionPolicy(
             catalog,
             choices.features,
-            own,
-            set(own),
-            files.pre or options.pre,
-            files.no_binary,
-            files.only_binary,
-            set(map(canonicalize_name, options.omitted)),
+            pre=files.pre or options.pre,
+            no_binary=files.no_binary,
+            only_binary=files.only_binary,
+            omit=set(map(canonicalize_name, options.omitted)),
             audit_all=audit_all,
         )
 
@@ -105,17 +104,22 @@ class TreeResolver:
 
     def _start(self, target: Target) -> TargetRoots:
         if target not in self._starts:
-            projects = {name: each for name, each in self._policy.local.items() if not each.folder}
+            own = self._policy_on(target).local
+            projects = {name: each for name, each in own.items() if not each.folder}
             start = self._starts[target] = self._roots.on(target, projects)
-            named = ((each.need, each.marker) for each in self.named if not each.is_library)
-            start.needs[:0] = applying(named, target)
+            named = (each.on(target.os) for each in self.named if not each.is_library)
+            start.needs[:0] = applying(((each.need, each.marker) for each in named), target)
         return self._starts[target]
 
     def _finder(self, target: Target) -> CandidateFinder:
-        start = self._start(target)
-        local = {**self._policy.local, **start.local}
-        policy = replace(self._policy, local=local, locked=start.locked)
+        start, policy = self._start(target), self._policy_on(target)
+        policy = replace(policy, local={**policy.local, **start.local}, locked=start.locked)
         return CandidateFinder(target, policy, self.published)
+
+    def _policy_on(self, target: Target) -> ResolutionPolicy:
+        recipes = (each.on(target.os).recipe for each in self.named)
+        own = {recipe.name: recipe for recipe in recipes if recipe}
+        return replace(self._policy, local=own, named=set(own), os=target.os)
 
     def _whole(self, target: Target, built: Requires | None) -> list[ResolvedPackage]:
         reporter = self.reporter.about(target.label)
@@ -128,7 +132,7 @@ class TreeResolver:
 
     def _compiled_part(self, target: Target) -> list[ResolvedPackage]:
         needs = self._start(target).needs
-        policy = replace(self._policy, follow_requirements=False)
+        policy = replace(self._policy_on(target), follow_requirements=False)
         finder = CandidateFinder(target, policy, self.published)
         tree = resolve(needs, [], finder, self.reporter.about(target.label))
         if any(each.chosen.file and each.requires for each in tree):

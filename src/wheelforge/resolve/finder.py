@@ -113,7 +113,7 @@ class CandidateFinder:
 
         It is `unavailable`, with the reason, if releases match and none suits the target.
         """
-        if recipe := self.policy.local.get(name) or self.policy.catalog.find(name):
+        if recipe := self.policy.any_recipe(name):
             found = _usable_or_first(self._from_recipe(recipe, specifier, frozenset()))
         else:
             found = self.candidates(name, [Need(name, specifier, from_source=True)])

@@ -23,6 +23,7 @@ class ResolutionPolicy:
     follow_requirements: bool = True  # if not, only the wheels that recipes are compiled against
     audit_all: bool = True  # if not, a large published wheel is taken on trust, not downloaded
     locked: Mapping[str, LockedRelease] = field(default_factory=dict)  # by the app's lock files
+    os: str | None = None  # of the target, once there is one
 
     def must_build(self, name: str) -> bool:
         return name in self.no_binary or (
@@ -33,5 +34,9 @@ class ResolutionPolicy:
         return self.must_build(name) or not {name, ":all:"} & set(self.only_binary)
 
     def recipe(self, name: str) -> Recipe | None:
-        recipe = self.local.get(name) or self.catalog.find(name)
+        recipe = self.any_recipe(name)
         return recipe if recipe and recipe.file.package.kind == "wheel" else None
+
+    def any_recipe(self, name: str) -> Recipe | None:
+        """That of a library too."""
+        return self.local.get(name) or self.catalog.find_for(name, self.os)

@@ -159,7 +159,8 @@ def _as_declared(
 ) -> tuple[SmokeTest, Sequence[str]]:
     """With what the wheel's recipe says of its test, and the requirements of its script."""
     name = WheelName.parse(test.wheels[0].name)
-    test, recipe = replace(test, script=extras.script), catalog.find(name.distribution)
+    test = replace(test, script=extras.script)
+    recipe = catalog.find_for(name.distribution, test.target.os)
     if not (recipe and recipe.folder and recipe.file.package.kind == "wheel"):
         return test, ()
     version, _, local = name.version.partition("+")

@@ -179,6 +179,6 @@ def _exemptions(plan: Plan, target: Target, options: BundleOptions) -> Iterator[
     for package in plan.trees[target]:
         if spec := plan.spec_of(package.name, target):
             yield from spec.body.test.exempt.items()
-        elif recipe := catalog.find(package.name):
+        elif recipe := catalog.find_for(package.name, target.os):
             case = Case(target, str(package.chosen.version), ())
             yield from evaluate(recipe.file, case).test.exempt.items()
