@@ -19,8 +19,9 @@ class ProviderUnavailable(Exception):
 @dataclass(frozen=True)
 class Input:
     name: str
-    dtype: str  # numpy's name for it
+    dtype: str | None  # numpy's name for it; None if the model does not say
     shape: Sequence[int | str | None] | None  # a dynamic size is its name, or None
+    example: Sequence[int] | None = None  # a shape that is known to work, where `shape` is None
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ def _unstacked(array, wanted):
 
 def _fitted(array, wanted):
     _require_shape(array.shape, wanted)
-    kind = np.dtype(wanted.dtype)
+    kind = np.dtype(wanted.dtype or _likely_type(array))
     # Narrowing a float is what an app does too. Any other conversion must keep the values.
     if (kind.kind == "U") == (array.dtype.kind == "U") and array.dtype.kind in "biufU":
         with np.errstate(invalid="ignore"):
@@ -92,10 +92,15 @@ def _fitted(array, wanted):
         if kind.kind == "f" or np.array_equal(converted, array):
             return converted
     raise ModelError(
-        f"The input '{wanted.name}' takes {wanted.dtype}, and was given {array.dtype} values "
+        f"The input '{wanted.name}' takes {kind.name}, and was given {array.dtype} values "
         "that do not fit.",
         "Convert or quantise the array as the app would.",
     )
+
+
+def _likely_type(array):
+    """Integers stay, as tokens must. Floats are doubles only because numpy makes them so."""
+    return array.dtype.name if array.dtype.kind in "biu" else "float32"
 
 
 def _require_shape(shape, wanted):
@@ -112,6 +117,14 @@ def _shape(wanted, shapes, sizes):
     if wanted.name in shapes:
         _require_shape(shapes[wanted.name], wanted)
         return shapes[wanted.name]
+    if wanted.example is not None:
+        return wanted.example
+    if wanted.dtype is None:
+        raise ModelError(
+            f"The model does not say what its input '{wanted.name}' is like.",
+            f"Give a real one with --input {wanted.name}=FILE.npy, or have floats made up with "
+            f"sizes of your own, as in --shape {wanted.name}=1,3,224,224.",
+        )
     shape = []
     for axis, size in enumerate(wanted.shape or ()):
         default = 1 if axis == 0 or "batch" in str(size).lower() else _DYNAMIC_SIZE
@@ -127,7 +140,7 @@ def _noise(wanted, shape, random):
             f"The input '{wanted.name}' would have more than {_MOST_ELEMENTS} elements.",
             "Give it a smaller --shape.",
         )
-    kind = np.dtype(wanted.dtype)
+    kind = np.dtype(wanted.dtype or "float32")
     if kind.kind == "f":
         values = random.random(shape, np.float32)
     elif kind.kind in "iu" and kind.itemsize <= 2:  # pixels, sound or quantised values
@@ -143,4 +156,5 @@ def _listed(inputs):
         sizes = ["..."] if each.shape is None else [str(size or "?") for size in each.shape]
         return ", ".join(sizes)
 
-    return f"The model takes {'; '.join(f'{i.name}: {i.dtype}[{shape(i)}]' for i in inputs)}."
+    listed = (f"{each.name}: {each.dtype or 'any type'}[{shape(each)}]" for each in inputs)
+    return f"The model takes {'; '.join(listed)}."

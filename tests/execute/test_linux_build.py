@@ -200,3 +200,24 @@ def test_a_script_gets_its_extra_sources_features_and_needed_wheels(wheelforge, 
     assert package["wheel"].startswith("dist/scripted-1.0+offset.")
     refused = wheelforge(*BUILD, "scripted", "--with", "offset=x", status=2)
     assert "error: The offset is no number.\nremedy: Give digits." in refused.err
+
+
+def test_many_warnings_of_one_kind_are_summed_up(wheelforge, tmp_path):
+    more = """
+        [build]
+        driver = "none"
+        wheel.files.lazy = "."
+        [trim]
+        drop = ["part*.py"]
+        [audit]
+        expect = ["lazy/__init__.py"]
+    """
+    parts = [f"part{n}" for n in range(5)]
+    files = {f"{part}.py": "" for part in parts}
+    files["__init__.py"] = f"def later():\n    from . import {', '.join(parts)}\n"
+    write_files(write_recipe(tmp_path / "recipes", "lazy", more) / "src", files)
+    result = wheelforge("build", "lazy", "--abi", "linux-aarch64", "--no-test")
+    assert result.err.count("[dropped-in-use]") == 4
+    assert "and 2 more" in result.err
+    (record,) = (tmp_path / "dist").glob("*.provenance.json")
+    assert record.read_text().count("dropped-in-use") == 5

@@ -8,17 +8,28 @@ from pathlib import Path
 
 import pytest
 from support.planning import plan
+from support.projects import write_recipe
 
 from wheelforge.catalog.recipes import Catalog
 from wheelforge.core.errors import InputError
+from wheelforge.core.events import Reporter
 from wheelforge.core.targets import make_target
+from wheelforge.release.model.harness import run_on_build_machine
 from wheelforge.release.model.result import ModelCheck, judge
 from wheelforge.release.model.runtime import find_runtime
+from wheelforge.sources.fetcher import Fetcher
 
 RECIPE = Path(__file__).parents[2] / "recipes" / "onnxruntime"
 TINY = runpy.run_path(str(RECIPE / "tiny_models.py"))
 message, node = TINY["message"], TINY["node"]
 WEIGHTS = struct.pack("<4096f", *((n * 37 % 101 - 50) / 50 for n in range(4096)))
+FAKE_RUNTIME = """
+from wheelforge_model import Input, Session
+
+version, providers, data_files = lambda: "fake 1", lambda: ["cpu"], lambda model: []
+inputs = lambda model: [Input("unknown", None, None), Input("traced", "int64", None, [1, 3])]
+load = lambda model, provider, feed: Session(feed, lambda: feed, [], [], False)
+"""
 
 
 def dense(operator="Tanh", external=False):
@@ -99,7 +110,7 @@ def test_a_fault_is_named_before_the_target_is_used(wheelforge, tmp_path, conten
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
-        ("model.pt", b"PK", "No recipe runs"),
+        ("model.keras", b"PK", "No recipe runs"),
         ("model.onnx", b"", "is empty"),
         ("model.tflite", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
     ],
@@ -133,3 +144,28 @@ def test_model_scripts_change_no_key_and_no_record(tmp_path):
     recipe = folder / "recipe.toml"
     recipe.write_text(recipe.read_text().replace('".ort"]', '".ort", ".pb"]'))
     assert identity() == before
+
+
+def test_an_input_that_the_model_does_not_describe(tmp_path, machine_store):
+    """A fake runtime, which knows as little of its inputs as a scripted PyTorch model does."""
+    table = '[model]\nsuffixes = [".fake"]\ncheck = "check.py"\nrequires = ["numpy"]'
+    folder = write_recipe(tmp_path / "recipes", "fake", table)
+    recipe = folder / "recipe.toml"
+    recipe.write_text(recipe.read_text().replace("schema = 1", "schema = 2"))
+    (folder / "check.py").write_text(FAKE_RUNTIME)
+    (model := tmp_path / "model.fake").write_text("fake")
+    header = repr({"descr": ">i4", "fortran_order": False, "shape": (2,)}).ljust(117) + "\n"
+    (tmp_path / "ids.npy").write_bytes(b"\x93NUMPY\1\0v\0" + header.encode() + bytes(8))
+    runtime = find_runtime(model, Catalog([folder]), None)
+
+    def fed(inputs=(), **shapes):
+        request = {"step": "reference", "model": str(model), "inputs": inputs, "shapes": shapes}
+        fetcher = Fetcher(machine_store)
+        found = run_on_build_machine(runtime, "1", request, tmp_path, fetcher, Reporter())
+        return {each["name"]: (each["dtype"], each["shape"]) for each in found["inputs"]}
+
+    with pytest.raises(InputError, match="does not say what its input 'unknown' is like"):
+        fed()
+    assert fed(unknown=[4]) == {"unknown": ("float32", [4]), "traced": ("int64", [1, 3])}
+    given = fed([("unknown", str(tmp_path / "ids.npy"))], traced=[2, 5])
+    assert given == {"unknown": ("int32", [2]), "traced": ("int64", [2, 5])}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,6 +28,7 @@ from wheelforge.system.atomic import remove
 from wheelforge.system.resources import available_resources
 
 Status = Literal["built", "cached", "failed", "skipped"]
+_MOST_OF_ONE_CODE = 3  # warnings that are shown
 
 
 @dataclass(frozen=True)
@@ -135,9 +137,7 @@ class _Pipeline:
         stored = self.wheels[spec.key] = finished.path / finished.facts["wheel"]
         self.digests[stored] = finished.facts["sha256"]
         shortfall = shortfall_of(spec, compiled, provisioner)
-        for finding in finished.facts["findings"]:
-            if finding["severity"] == "warning":
-                reporter.warn("[{code}] {path}: {message}".format(**finding))
+        _warn_of(finished.facts["findings"], reporter)
         verdict = Verdict("not run", reason="--no-test was given")
         if settings.test:
             tree = self.plan.trees.get(spec.target, ())
@@ -151,6 +151,17 @@ class _Pipeline:
         is_refused = settings.require_test and verdict.status != "passed"
         refusal = untested_error(wheel, verdict) if is_refused else None
         return Outcome(spec, status, wheel, verdict, compiled["cpu_seconds"], refusal, shortfall)
+
+
+def _warn_of(findings: Sequence[Facts], reporter: Reporter) -> None:
+    seen = Counter[str]()
+    for finding in (each for each in findings if each["severity"] == "warning"):
+        seen[finding["code"]] += 1
+        if seen[finding["code"]] <= _MOST_OF_ONE_CODE:
+            reporter.warn("[{code}] {path}: {message}".format(**finding))
+    for code, count in seen.items():
+        if (more := count - _MOST_OF_ONE_CODE) > 0:
+            reporter.warn(f"[{code}] and {more} more, which the wheel's provenance record lists")
 
 
 # Compiling and finishing import much that a repeated build has no use for.
