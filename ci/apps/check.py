@@ -17,7 +17,7 @@ TARGETS = {
     "wallet": ANDROID,
     "flet_client": ANDROID,
     "data_2024": ANDROID,
-    "detector": [*ANDROID, "--omit", "torch", "--omit", "torchvision", "--omit", "thop"],
+    "detector": [*ANDROID, "--timeout", "3600"],
     "eink_display": RASPBERRY_PI,
     "wake_word": RASPBERRY_PI,
 }

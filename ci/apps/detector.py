@@ -1,6 +1,6 @@
-"""Does what a detector does around its network: reads a photo, finds and tracks boxes, and reports.
+"""Does what a detector does: reads a photo, runs a network, tracks boxes, and reports.
 
-PyTorch is left out, so a threshold stands where the network would.
+The network is one convolution, whose weights are set to find white patches of one size.
 """
 
 import io
@@ -11,12 +11,17 @@ import numpy as np
 import pandas as pd
 import psutil
 import seaborn
+import thop
+import torch
+import torchvision
 import yaml
 from PIL import Image
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-settings = yaml.load("size: 64\nthreshold: 128", yaml.CSafeLoader)
+settings = yaml.load("size: 64\nthreshold: 0.7", yaml.CSafeLoader)
+network = torch.nn.Conv2d(1, 1, (8, 16), bias=False).requires_grad_(False)
+network.weight.fill_(1 / (8 * 16))
 
 
 def boxes_in(corners):
@@ -26,14 +31,18 @@ def boxes_in(corners):
     photo.save(stream := io.BytesIO(), "jpeg", quality=95)
     gray = cv2.imdecode(np.frombuffer(stream.getvalue(), np.uint8), cv2.IMREAD_GRAYSCALE)
     small = cv2.resize(gray, (settings["size"],) * 2, interpolation=cv2.INTER_AREA)
-    mask = cv2.threshold(small, settings["threshold"], 255, cv2.THRESH_BINARY)[1]
-    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return sorted(map(cv2.boundingRect, contours))
+    scores = network(torchvision.transforms.functional.to_tensor(small)[None])[0, 0]
+    found = scores > settings["threshold"]
+    origins = found.nonzero().flip(1).float()
+    boxes = torch.cat([origins, origins + torch.tensor([16, 8])], dim=1)
+    best = boxes[torchvision.ops.nms(boxes, scores[found], 0.3)]
+    return sorted(map(tuple, torchvision.ops.box_convert(best, "xyxy", "xywh").int().tolist()))
 
 
 before, after = boxes_in([(16, 16), (32, 96)]), boxes_in([(40, 16), (24, 96)])
 assert before == [(8, 8, 16, 8), (16, 48, 16, 8)], before
 assert list(linear_sum_assignment(cdist(before, after))[1]) == [1, 0]
+assert thop.profile(network, [torch.zeros(1, 1, 8, 17)], verbose=False) == (2 * 128, 128)
 
 table = pd.DataFrame(before + after, columns=["x", "y", "width", "height"])
 figure = matplotlib.figure.Figure(figsize=(2, 2), dpi=50)

@@ -20,5 +20,7 @@ def run_app(name, data, options):
     answers = []
     for bundle in json.loads(result.stdout)["bundles"]:
         print(f"{bundle['abi']}: {bundle['test']} ({bundle['runner']})")
-        answers.append(json.loads(bundle["output"].splitlines()[-1]))
+        # Android's C library may add a warning of its own.
+        *_, last = (it for it in bundle["output"].splitlines() if not it.startswith("bionic-"))
+        answers.append(json.loads(last))
     return answers
