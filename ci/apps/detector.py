@@ -42,7 +42,8 @@ def boxes_in(corners):
 before, after = boxes_in([(16, 16), (32, 96)]), boxes_in([(40, 16), (24, 96)])
 assert before == [(8, 8, 16, 8), (16, 48, 16, 8)], before
 assert list(linear_sum_assignment(cdist(before, after))[1]) == [1, 0]
-assert thop.profile(network, [torch.zeros(1, 1, 8, 17)], verbose=False) == (2 * 128, 128)
+cost = thop.profile(torch.nn.Sequential(network), [torch.zeros(1, 1, 8, 17)], verbose=False)
+assert cost == (2 * 128, 128), cost
 
 table = pd.DataFrame(before + after, columns=["x", "y", "width", "height"])
 figure = matplotlib.figure.Figure(figsize=(2, 2), dpi=50)

@@ -40,8 +40,8 @@ void initONNXBindings(PyObject* module) {
       onnx, "OperatorExportTypes", {"ONNX", "ONNX_ATEN", "ONNX_ATEN_FALLBACK", "ONNX_FALLTHROUGH"});
   bindEnum<TrainingMode>(onnx, "TrainingMode", {"EVAL", "PRESERVE", "TRAINING"});
   onnx.attr("PRODUCER_VERSION") = TORCH_VERSION;
-  // An export begins with these two.
-  for (const char* name : {"_jit_is_onnx_log_enabled", "_jit_set_onnx_log_enabled"}) {
+  // An export begins with the first, and cleans up with the second.
+  for (const char* name : {"_jit_onnx_create_full_scope_name", "_jit_pass_onnx_clear_scope_records"}) {
     root.def(name, wrap_pybind_function([](const py::args&) { noExport(); }));
   }
 }

@@ -82,3 +82,10 @@ with torch.no_grad():
     for compiled in (scripted, torch.jit.freeze(scripted), torch.jit.trace(network, x * 0)):
         expect(torch.jit.load(saved(torch.jit.save, compiled))(x), answer)
     expect(torch.load(saved(torch.save, network), weights_only=False)(x), answer)
+
+try:
+    torch.onnx.export(network, (x,), io.BytesIO())
+except NotImplementedError as error:
+    assert "has no export to ONNX" in str(error), error
+else:
+    raise AssertionError("a model was exported without the exporter")

@@ -1,4 +1,5 @@
 import io
+import sys
 import warnings
 
 import torch
@@ -8,6 +9,8 @@ with warnings.catch_warnings():
     warnings.filterwarnings("error", "Failed to load image")
     import torchvision
 from torchvision import ops
+
+assert not {"sympy", "torch._dynamo", "torch.onnx"} & sys.modules.keys()
 
 # The second box overlaps the first by 81/119 of their union, and the fourth lies apart.
 boxes = torch.tensor([[0, 0, 10, 10], [1, 1, 11, 11], [0, 0, 10, 5.0], [20, 20, 30, 30]])

@@ -8,9 +8,8 @@ import torchvision
 
 
 def resnet18(weights):
-    with torch.device("meta"):  # no random weights are drawn
-        model = torchvision.models.resnet18()
-    model.load_state_dict(weights, assign=True)
+    model = torchvision.models.resnet18()
+    model.load_state_dict(weights)
     return model.eval()
 
 
