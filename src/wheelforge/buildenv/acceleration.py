@@ -10,8 +10,9 @@ from wheelforge.core.errors import PrerequisiteError
 
 _PASSED_ON = ("CCACHE_DIR", "CCACHE_MAXSIZE", "CCACHE_DISABLE", "CCACHE_DEPEND", "CCACHE_LOGFILE")
 _LAUNCHER_SETTINGS = ("DISTCC_", "ICECC_")
-# Compilers walk large heaps, and do so faster in huge pages. glibc before 2.35 ignores this.
-_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+# Compilers make many small allocations, and run once. glibc ignores a setting that it lacks.
+_MALLOC = {"hugetlb": 1, "tcache_count": 4096, "top_pad": 16 << 20, "mmap_threshold": 32 << 20}
+_TUNABLES = ":".join(f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items())
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Acceleration:
 
 
 def acceleration_settings(caller: Mapping[str, str]) -> Acceleration:
-    environ = _HUGE_PAGES | {name: caller[name] for name in _PASSED_ON if name in caller}
+    environ = {name: caller[name] for name in _PASSED_ON if name in caller}
+    environ["GLIBC_TUNABLES"] = _TUNABLES
     remote = caller.get("WHEELFORGE_CCACHE_REMOTE", "")
     launcher = caller.get("WHEELFORGE_COMPILER_LAUNCHER", "").split()
     if remote:

@@ -83,9 +83,10 @@ def prepare_environment(
     if spec.body.build.driver in _POSING_DRIVERS:
         environ[HOOK_SWITCH] = "1"
     environ["CCACHE_DIR"] = str(provisioner.store.folder("ccache"))
-    if spec.is_library:
-        # This spares a run of the preprocessor, a quarter of the cost of a small C file. Wheels
-        # need that run, to reuse their objects when a feature changes the compiler's options.
+    if spec.is_library or "CCACHE_PCH_EXTSUM" in spec.body.build.env:
+        # This spares a run of the preprocessor, which is a quarter of the cost of a small C file,
+        # and which reads a precompiled header's text again. Other wheels keep that run, to reuse
+        # their objects when a feature changes the compiler's options.
         environ["CCACHE_DEPEND"] = "1"
     if spec.body.needs.rust:
         environ |= prepare_rust(workspace, renderer, envs[0], provisioner)

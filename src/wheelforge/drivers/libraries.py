@@ -50,18 +50,19 @@ def build_with_autotools(context: BuildContext) -> None:
         *("--build=x86_64-pc-linux-gnu", f"--host={context.variable('triple')}"),
         *(f"--prefix={INSTALL_PREFIX}", f"--libdir={INSTALL_PREFIX}/lib"),
     ]
-    _configure_once(context, [*configure, *context.arguments])
+    # ccache cannot keep a probe that links or fails, and adds a quarter to the time of the script.
+    _configure_once(context, [*configure, *context.arguments], CCACHE_DISABLE="1")
     context.run(["make", f"-j{context.variable('jobs')}", *recipe.targets], cwd=build)
     if install := recipe.install_targets or ["install"] * context.spec.is_library:
         context.run(["make", f"DESTDIR={context.workspace.out}", *install], cwd=build)
 
 
-def _configure_once(context: BuildContext, command: list[str]) -> None:
+def _configure_once(context: BuildContext, command: list[str], **env: str) -> None:
     def configure() -> None:
         # What an interrupted configure left may hold the results of probes that were killed.
         remove(context.workspace.build)
         context.workspace.build.mkdir()
-        context.run(command, cwd=context.workspace.build)
+        context.run(command, cwd=context.workspace.build, env=env)
 
     context.workspace.once("configure", configure)
 
