@@ -50,3 +50,28 @@ def test_a_record_holds_until_its_part_of_the_toolchain_changes(catalog):
         return why_outdated(recipe.records[0], recipe, recipes.find, changed)
 
     assert (after_changing("rust"), after_changing("bazel")) == ("the toolchain", None)
+
+
+@pytest.mark.parametrize(
+    ("user", "library", "holds"),
+    [
+        ({}, {}, True),
+        ({"variant": "no.extra"}, {}, True),
+        ({"variant": "base.small"}, {}, False),
+        ({}, {"variant": "small"}, False),
+        ({}, {"target": "linux-armv7l"}, False),
+        ({}, {"api": 28}, False),
+        ({}, {"same_as": ["another recipe"]}, False),
+    ],
+)
+def test_the_same_files_count_only_for_the_build_that_was_linked(catalog, user, library, holds):
+    (record,) = Catalog([catalog]).get("demo").records
+    (catalog / "base/src/README").write_text("This changes no file of the library.")
+    rebuilt = make_record(plan(catalog, "base")[-1], "qemu")
+    same = {"same_as": [record.links["base"]]}
+    add_record(catalog / "base", rebuilt.model_copy(update=same | library))
+    recipes, toolchains = Catalog([catalog]), {"linux": load_toolchain("linux")}
+    why = why_outdated(
+        record.model_copy(update=user), recipes.get("demo"), recipes.find, toolchains
+    )
+    assert why == (None if holds else "the library base")

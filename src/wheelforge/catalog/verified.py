@@ -27,6 +27,8 @@ class VerifiedRecord(Table):
     links: dict[str, str] = Field(default={})  # the hash of each library's recipe
     runner: str
     size: int | None = None
+    contents: str | None = None  # the hash of a library's files
+    same_as: list[str] = Field(default=[])  # earlier hashes of its recipe that gave those files
 
     @property
     def abi(self) -> str:
@@ -36,11 +38,6 @@ class VerifiedRecord(Table):
     def python(self) -> str | None:
         tag = re.match(r"cp(\d)(\d+)-", self.target)
         return f"{tag[1]}.{tag[2]}" if tag else None
-
-    @property
-    def basis(self) -> tuple[object, ...]:
-        """What was built, from what and with what."""
-        return self.subject, self.recipe_hash, self.toolchain_hash, self.links
 
     @property
     def subject(self) -> tuple[str, str, int, str]:

@@ -1,4 +1,4 @@
-"""Puts a proven wheel in the output folder, with its provenance and its verified record."""
+"""Puts a proven wheel in the output folder, with its provenance record."""
 
 from __future__ import annotations
 
@@ -10,14 +10,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wheelforge import __version__
-from wheelforge.catalog.verified import add_record, read_records
 from wheelforge.core.findings import Finding
-from wheelforge.core.hashing import hash_value
 from wheelforge.execute.provenance import latest_test, record_path
-from wheelforge.plan.evidence import make_record
 from wheelforge.plan.spec import BuildSpec
 from wheelforge.runners.smoke import Verdict
-from wheelforge.store.store import Entry, Facts, Store
+from wheelforge.store.store import Entry, Facts
 from wheelforge.system.atomic import copy_file, write_text
 
 
@@ -52,18 +49,6 @@ def deliver(
     write_text(record_path(wheel), json.dumps(provenance, indent=2) + "\n")
     _copy_if_different(finished.path / wheel.name, wheel)
     return wheel
-
-
-def record_verified(spec: BuildSpec, wheel: Path, verdict: Verdict, store: Store) -> None:
-    """A library or Python is proven by the wheel that ran on it."""
-    python = (*spec.python.all_libraries, spec.python) if isinstance(spec.python, BuildSpec) else ()
-    for each in (spec, *spec.all_libraries, *python):
-        if each.recipe_folder and each.keeps_records and not each.checkout:
-            size = None if each.is_library else wheel.stat().st_size
-            record = make_record(each, verdict.runner, size)
-            if record not in read_records(each.recipe_folder):
-                with store.lock(f"records-{hash_value(str(each.recipe_folder))}"):
-                    add_record(each.recipe_folder, record)
 
 
 def _copy_if_different(source: Path, destination: Path) -> None:

@@ -13,9 +13,10 @@ from wheelforge.core.errors import InputError, PrerequisiteError, WheelforgeErro
 from wheelforge.core.events import Reporter
 from wheelforge.core.findings import Finding
 from wheelforge.core.hashing import hash_file, hash_value
-from wheelforge.execute.deliver import deliver, record_verified
+from wheelforge.execute.deliver import deliver
 from wheelforge.execute.pins import held_to_pins, installing_only_pins
 from wheelforge.execute.prerequisites import prepare_to_compile, provisioner_for
+from wheelforge.execute.records import carry_record_over, record_verified
 from wheelforge.execute.scheduler import schedule
 from wheelforge.execute.shortfall import as_likely_cause, shortfall_of
 from wheelforge.execute.verify import untested_error, verify
@@ -130,6 +131,7 @@ class _Pipeline:
             reporter.warn(f"this is known to fail: {spec.body.known_failure}")
         compiled, status = _compile(spec, installing_only_pins(provisioner, self.plan), jobs)
         if spec.is_library:
+            carry_record_over(spec, store)
             return Outcome(spec, status, cpu_seconds=compiled["cpu_seconds"])
 
         companions = [self.wheels[each.key] for each in spec.all_wheels]
