@@ -17,10 +17,11 @@ BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 SLOW_END = [(n if n <= 90 else 90 + 30 * (n - 90), n, 100) for n in range(1, 101)]
 
 
-def compile_with(steps, learnt, name="demo", jobs=1, end=None):
+def compile_with(steps, learnt, name="demo", jobs=1, end=None, is_cached=False):
     """The estimate that comes with each step."""
     events, now = [], 0
-    with telling_time_left(name, jobs, learnt, Reporter(events.append), lambda: now) as reporter:
+    plain = Reporter(events.append)
+    with telling_time_left(name, jobs, learnt, plain, lambda: is_cached, lambda: now) as reporter:
         for now, done, total in steps:  # noqa: B007 (the clock reads it)
             reporter.progress("compile", done, total)
         now = end or now
@@ -60,6 +61,13 @@ def test_a_build_from_the_compiler_cache_neither_follows_the_timeline_nor_replac
     estimates = compile_with(cached, tmp_path)
     assert estimates[50].is_guess and is_near(cached, estimates)
     assert read_timelines(tmp_path) == kept
+
+
+def test_hits_in_the_compiler_cache_are_believed_when_the_first_steps_were_always_quick(tmp_path):
+    compile_with(SLOW_END, tmp_path)
+    cached = [(done, done, 100) for done in range(1, 101)]
+    assert max(ratios(cached, compile_with(cached, tmp_path))) > 10
+    assert is_near(cached, compile_with(cached, tmp_path, is_cached=True))
 
 
 def test_cached_steps_at_the_start_spoil_neither_the_speed_nor_the_next_build(tmp_path):

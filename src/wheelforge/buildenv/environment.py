@@ -83,6 +83,7 @@ def prepare_environment(
     if spec.body.build.driver in _POSING_DRIVERS:
         environ[HOOK_SWITCH] = "1"
     environ["CCACHE_DIR"] = str(provisioner.store.folder("ccache"))
+    environ["CCACHE_STATSLOG"] = str(workspace.ccache_log)
     if spec.is_library or "CCACHE_PCH_EXTSUM" in spec.body.build.env:
         # This spares a run of the preprocessor, which is a quarter of the cost of a small C file,
         # and which reads a precompiled header's text again. Other wheels keep that run, to reuse

@@ -79,6 +79,11 @@ class Workspace:
         return self.root / "native-options.txt"
 
     @property
+    def ccache_log(self) -> Path:
+        """Whether each compile was a hit or a miss."""
+        return self.root / "ccache-stats.log"
+
+    @property
     def context(self) -> Path:
         return self.root / "context.json"
 

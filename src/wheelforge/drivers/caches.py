@@ -25,7 +25,8 @@ def cache_cython(context: BuildContext) -> None:
         launcher = workspace.toolchain / "cython" / _CYTHON_LAUNCHER.name
         copy_file(_CYTHON_LAUNCHER, launcher)
         cache = _cache(context, "cython")
-        _write_program(program, workspace.build_python, launcher, cache, workspace.root)
+        command = _quoted(workspace.build_python, launcher, cache, workspace.root)
+        _write_program(program, f'exec {command} "$@"')
 
 
 def cache_meson_probes(context: BuildContext) -> dict[str, str]:
@@ -40,7 +41,8 @@ def cache_meson_probes(context: BuildContext) -> dict[str, str]:
     folder = workspace.toolchain / "probes"
     copy_file(_MESON_PROBE, script := folder / _MESON_PROBE.name)
     for wrapper in compiler_wrappers(workspace, spec).values():
-        _write_program(folder / wrapper.name, "/bin/sh", script, cache, workspace.root, wrapper)
+        arguments = _quoted(cache, workspace.root, wrapper)
+        _write_program(folder / wrapper.name, f'set -- {arguments} "$@"\n. {_quoted(script)}')
     return {"PATH": f"{folder}{os.pathsep}{context.environment.environ['PATH']}"}
 
 
@@ -52,6 +54,10 @@ def _cache(context: BuildContext, kind: str) -> Path:
     return context.environment.python.fetcher.store.folder(kind)
 
 
-def _write_program(program: Path, *command: str | Path) -> None:
-    write_text(program, f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
+def _quoted(*words: Path) -> str:
+    return shlex.join(map(str, words))
+
+
+def _write_program(program: Path, script: str) -> None:
+    write_text(program, f"#!/bin/sh\n{script}\n")
     program.chmod(0o755)

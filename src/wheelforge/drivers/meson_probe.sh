@@ -9,10 +9,16 @@ cache=$1 work=$2
 shift 2
 case $PWD in "$work"/build/meson-private/tmp* | "$work"/tmp/tmp*) ;; *) exec "$@" ;; esac
 
+# A project may ask hundreds of questions, and most of an answer's cost is in starting programs.
+read_code() {
+  while IFS= read -r line || [ -n "$line" ]; do code="$code$line
+"; done
+}
+
 question= code= output=
 for argument do
   case $argument in
-    "$PWD"/testfile.*) code=$(cat "$argument") && word="${argument##*/} $code" || exec "$@" ;;
+    "$PWD"/testfile.*) read_code <"$argument" && word="${argument##*/} $code" || exec "$@" ;;
     "$PWD"/output.*) word=${argument##*/} output=${argument##*/} ;;
     # These may lead to the project's own files, or have the compiler's wrapper make a note.
     *..* | *-m*=native*) exec "$@" ;;
@@ -27,7 +33,10 @@ for argument do
 done
 case $code in '' | *"$work"* | *'"../'*) exec "$@" ;; esac
 
-key=$(printf %s "$question" | sha256sum) || exec "$@"
+key=$(exec sha256sum <<EOF
+$question
+EOF
+) || exec "$@"
 entry=$cache/${key%% *}
 if { read -r status <"$entry/status"; } 2>/dev/null; then
   [ ! -s "$entry/stdout" ] || cat "$entry/stdout"

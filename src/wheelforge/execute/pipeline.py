@@ -173,7 +173,9 @@ def _compile(spec: BuildSpec, provisioner: Provisioner, jobs: int) -> tuple[Fact
     store, compiled_here = provisioner.store, []
 
     def make(folder: Path) -> Facts:
+        from wheelforge.buildenv.workspace import Workspace
         from wheelforge.catalog.timelines import timeline_key
+        from wheelforge.execute.cache_hits import CacheHits
         from wheelforge.execute.compile import compile_into
         from wheelforge.execute.repair import patch_into
         from wheelforge.execute.time_left import telling_time_left
@@ -182,7 +184,9 @@ def _compile(spec: BuildSpec, provisioner: Provisioner, jobs: int) -> tuple[Fact
         if spec.repaired_wheel:
             return patch_into(folder, spec, provisioner)
         key = timeline_key(spec.name, spec.target.abi.name, spec.version)
-        with telling_time_left(key, jobs, store.folder("logs"), provisioner.reporter) as reporter:
+        hits = CacheHits(Workspace(store.path("work", spec.build_key)).ccache_log)
+        learnt, plain = store.folder("logs"), provisioner.reporter
+        with telling_time_left(key, jobs, learnt, plain, hits.are_most) as reporter:
             return compile_into(folder, spec, replace(provisioner, reporter=reporter), jobs)
 
     entry = store.ensure("builds", spec.build_key, make, provisioner.reporter)

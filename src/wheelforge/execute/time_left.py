@@ -54,7 +54,9 @@ class TimeLeft:
         self._is_borrowed = nearest != key
         self._jobs, self._runs = jobs, [_Run()]
 
-    def after_step(self, now: float, done: int, total: int) -> Estimate | None:
+    def after_step(
+        self, now: float, done: int, total: int, *, is_cached: bool = False
+    ) -> Estimate | None:
         # Before its real steps, ninja may count "[0/2]" while CMake checks its globs.
         if done < self._runs[-1].done or not self._runs[-1].done:
             self._runs.append(_Run())
@@ -75,7 +77,7 @@ class TimeLeft:
             guess = steps * elapsed / (first - steps)
         else:
             return None
-        if earlier := self._earlier:
+        if (earlier := self._earlier) and not is_cached:
             before, left = (_share_left(earlier, it, total) for it in (at_warm, steps))
             if 0 < (before - left) * earlier.job_seconds < spent * self._jobs * _CACHED_SPEED:
                 seconds = left * spent / (before - left)
@@ -117,6 +119,7 @@ def telling_time_left(
     jobs: int,
     learnt: Path,
     reporter: Reporter,
+    is_cached: Callable[[], bool],
     clock: Callable[[], float] = time.monotonic,
 ) -> Iterator[Reporter]:
     """Add the time left to a compile's progress, and keep its timeline in the folder `learnt`."""
@@ -124,7 +127,7 @@ def telling_time_left(
 
     def emit(event: Event) -> None:
         if isinstance(event, Progress) and event.what == "compile" and event.total:
-            estimate = time_left.after_step(clock(), event.done, event.total)
+            estimate = time_left.after_step(clock(), event.done, event.total, is_cached=is_cached())
             event = replace(event, estimate=estimate)
         reporter.emit(event)
 
