@@ -76,6 +76,12 @@ def test_a_member_cannot_leave_through_a_link(tmp_path):
     assert not (tmp_path / "escaped").exists()
 
 
+def test_a_member_cannot_leave_through_links_that_each_seemed_to_stay_inside(tmp_path):
+    with pytest.raises(InputError, match="outside"):
+        unpacked(tmp_path, tar_bytes(["up/escaped"], links={"up": "here/..", "here": "."}))
+    assert not list(tmp_path.rglob("escaped"))
+
+
 @pytest.mark.parametrize(
     "data",
     [b"", b"<html>", b"PK\3\4", tar_bytes(["a"] * 50)[:60]],

@@ -7,6 +7,7 @@ import lzma
 import os
 import shutil
 import stat
+import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
@@ -63,11 +64,18 @@ def _extract(archive: Path, folder: Path, selected: _Selector) -> None:
 
 
 def _extract_tar(stream: IO[bytes], folder: Path, selected: _Selector) -> None:
+    # The filter resolves its folder twice for each member, which is a third of the time. Until
+    # there is a link to follow, a short folder that no archive can name gives the same verdict.
+    root = f"/{uuid.uuid4()}"
+
     def admit(member: tarfile.TarInfo, path: str) -> tarfile.TarInfo | None:
+        nonlocal root
         if not selected(member.name):
             return None
+        if member.issym() or member.islnk():
+            root = path
         try:
-            return tarfile.data_filter(member, path)
+            return tarfile.data_filter(member, root)
         except (tarfile.AbsoluteLinkError, tarfile.LinkOutsideDestinationError):
             return None  # real archives carry such links by accident, and build without them
 
