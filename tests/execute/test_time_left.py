@@ -136,7 +136,9 @@ def replayed(name, learnt):
     return found
 
 
-@pytest.mark.parametrize("build", ["onnxruntime@arm64-v8a@1.21.0", "openblas@arm64-v8a@0.3.31"])
-def test_a_bundled_timeline_foretells_a_compile_on_another_machine(build, tmp_path):
+@pytest.mark.parametrize(
+    "build", ["numpy@arm64-v8a@2.5.5", "onnxruntime@arm64-v8a@1.21.0", "openblas@arm64-v8a@0.3.31"]
+)
+def test_a_bundled_timeline_foretells_a_later_compile(build, tmp_path):
     found = replayed(f"{build}+again", tmp_path)
     assert sum(0.7 <= ratio <= 1.3 for ratio in found) > 0.95 * len(found)
